@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(Intarsia VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INTARSIA_TESTS "Build the C++ tests" OFF)
+option(INTARSIA_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/Components.cmake)
+add_subdirectory(src)
+
+if(INTARSIA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,2 @@
+# The layers, lowest first. A folder includes only what it links here.
+intarsia_component(support fmt::fmt)

@@ -1,0 +1,3 @@
+find_package(GTest REQUIRED)
+
+intarsia_test(support intarsia_support)
