@@ -1,0 +1,1 @@
+"""Times Intarsia beside other inference engines. docs/benchmarks.md describes the method."""

@@ -1,0 +1,77 @@
+"""Builds a model with seeded weights and exports it: `scripts/torch-python -m bench.export NAME FILE`."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import torch
+import torchvision
+import transformers
+
+from bench.models import MODELS, ImageModel
+
+
+def perturb_vectors(network: torch.nn.Module) -> None:
+    """Moves biases and norm scales off their initial zeros and ones, which would hide their being dropped."""
+    for parameter in network.parameters():
+        if parameter.dim() == 1:
+            parameter += 0.1 * torch.randn_like(parameter)
+
+
+def measure_batch_statistics(network: torch.nn.Module) -> None:
+    """Sets each batch norm to the statistics of its input. Without them, activations vanish or blow up."""
+    network.eval()
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.train()
+            module.momentum = 1.0
+    network(torch.randn(8, 3, 224, 224))
+
+
+class MiniLM(torch.nn.Module):
+    """The encoder of all-MiniLM-L6-v2, with the inputs and the output of its published ONNX file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        config = transformers.BertConfig(
+            hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536
+        )
+        self.bert = transformers.AutoModel.from_config(
+            config, add_pooling_layer=False, attn_implementation="eager"
+        )
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor, types: torch.Tensor) -> torch.Tensor:
+        return self.bert(input_ids=ids, attention_mask=mask, token_type_ids=types).last_hidden_state
+
+
+@torch.no_grad()
+def export(name: str, path: Path) -> None:
+    model = MODELS[name]
+    torch.manual_seed(0)
+    if isinstance(model, ImageModel):
+        network = torchvision.models.get_model(model.architecture)
+        perturb_vectors(network)
+        measure_batch_statistics(network)
+        options = {"output_names": ["logits"], "do_constant_folding": model.fold_norms}
+        if model.free_sizes:
+            options["dynamic_axes"] = {"x": {0: "batch", 2: "height", 3: "width"}, "logits": {0: "batch"}}
+    else:
+        network = MiniLM()
+        perturb_vectors(network)
+        options = {"output_names": ["last_hidden_state"]}
+
+    feeds = model.feeds()
+    inputs = tuple(map(torch.from_numpy, feeds.values()))
+    # An interrupted export must not leave a file that passes for a finished one.
+    partial = path.with_suffix(".partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    # The tracing exporter made most published files. It warns of its age and of each size that it fixes.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(), inputs, partial, input_names=list(feeds), opset_version=17, dynamo=False, **options
+        )
+    partial.rename(path)
+
+
+if __name__ == "__main__":
+    export(sys.argv[1], Path(sys.argv[2]))
