@@ -1,8 +1,10 @@
 """Builds a model with seeded weights and exports it: `scripts/torch-python -m bench.export NAME FILE`."""
 
+import inspect
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 import torchvision
@@ -48,28 +50,31 @@ class MiniLM(torch.nn.Module):
 def export(name: str, path: Path) -> None:
     model = MODELS[name]
     torch.manual_seed(0)
+    options: dict[str, Any] = {"opset_version": 17}
+    # The tracing exporter made most published files. Debian's PyTorch has no other, and no such option.
+    if "dynamo" in inspect.signature(torch.onnx.export).parameters:
+        options["dynamo"] = False
+
     if isinstance(model, ImageModel):
         network = torchvision.models.get_model(model.architecture)
         perturb_vectors(network)
         measure_batch_statistics(network)
-        options = {"output_names": ["logits"], "do_constant_folding": model.fold_norms}
+        options |= {"output_names": ["logits"], "do_constant_folding": model.fold_norms}
         if model.free_sizes:
             options["dynamic_axes"] = {"x": {0: "batch", 2: "height", 3: "width"}, "logits": {0: "batch"}}
     else:
         network = MiniLM()
         perturb_vectors(network)
-        options = {"output_names": ["last_hidden_state"]}
+        options |= {"output_names": ["last_hidden_state"]}
 
     feeds = model.feeds()
     inputs = tuple(map(torch.from_numpy, feeds.values()))
     # An interrupted export must not leave a file that passes for a finished one.
     partial = path.with_suffix(".partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
-    # The tracing exporter made most published files. It warns of its age and of each size that it fixes.
+    # The exporter warns of its age and of each size that it fixes.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.eval(), inputs, partial, input_names=list(feeds), opset_version=17, dynamo=False, **options
-        )
+        torch.onnx.export(network.eval(), inputs, str(partial), input_names=list(feeds), **options)
     partial.rename(path)
 
 
