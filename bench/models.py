@@ -1,20 +1,18 @@
-"""The models of the benchmark and the tests, and their inputs. `python -m bench.models NAME` prints a path."""
+"""The models of the benchmark and tests, and their inputs. `python -m bench.models NAME` prints a path."""
 
 import subprocess
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 MODEL_FOLDER = ROOT / "build" / "models"
 
-Feeds = Mapping[str, NDArray[Any]]
+Feeds = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,8 @@ class TextModel:
         }
 
 
+HUB_MINILM = TextModel("all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2")
+
 MODELS: dict[str, ImageModel | TextModel] = {
     "shufflenet_v2": ImageModel("ShuffleNetV2 x1.0", "shufflenet_v2_x1_0"),
     "mobilenet_v2": ImageModel("MobileNetV2", "mobilenet_v2"),
@@ -63,7 +63,7 @@ MODELS: dict[str, ImageModel | TextModel] = {
     "mobilenet_v3": ImageModel("MobileNetV3-Large", "mobilenet_v3_large"),
     "efficientnet_b0": ImageModel("EfficientNet-B0", "efficientnet_b0"),
     "densenet121": ImageModel("DenseNet-121", "densenet121"),
-    "minilm_hub": TextModel("all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"),
+    "minilm_hub": HUB_MINILM,
     "shufflenet_v2_free": ImageModel("ShuffleNetV2, free sizes", "shufflenet_v2_x1_0", free_sizes=True),
     "resnet18_bn": ImageModel("ResNet-18, norms unfolded", "resnet18", fold_norms=False),
 }
@@ -76,6 +76,9 @@ def model_path(name: str) -> Path:
     """The ONNX file of a row of `MODELS`, which is downloaded or exported on first use."""
     model = MODELS[name]
     if isinstance(model, TextModel) and model.repository:
+        # Imported here, so that it does not count towards the memory of a measured process.
+        from huggingface_hub import hf_hub_download
+
         return Path(hf_hub_download(model.repository, "onnx/model.onnx"))
     path = MODEL_FOLDER / f"{name}.onnx"
     if not path.exists():
