@@ -1,0 +1,23 @@
+"""Fixtures that every test file shares."""
+
+from pathlib import Path
+
+import pytest
+
+import bench  # noqa: F401  Turns ONNX Runtime's telemetry off before any test imports it.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_compile_cache(tmp_path_factory):
+    """The tests neither see the user's compile cache nor fill it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INTARSIA_CACHE_DIR", str(tmp_path_factory.mktemp("compile_cache")))
+        yield
+
+
+@pytest.fixture(scope="session", params=["cpu", "cpu:avx2"])
+def target(request):
+    """This processor, and AVX2, whose narrower vectors and fewer registers lead to other kernels."""
+    if request.param == "cpu:avx2" and "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this processor has no AVX2")
+    return request.param
