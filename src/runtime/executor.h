@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "intarsia/tensor.h"
+#include "runtime/code.h"
+#include "runtime/memory.h"
+#include "runtime/program.h"
+#include "runtime/shelf.h"
+
+namespace intarsia::runtime {
+
+/// A launch that has just finished. The spans last until the observer returns.
+struct LaunchEvent {
+  size_t launch;                   ///< The position in `Program::launches`.
+  std::span<void* const> buffers;  ///< As the kernel received them.
+  std::span<const int64_t> registers;
+  std::chrono::duration<double> time;
+};
+
+/// Called on the caller's thread while no kernel of the call runs. It may throw, which ends the call.
+using Observer = std::function<void(const LaunchEvent&)>;
+
+class Workspace;
+
+/// A program that is ready to run. Any number of threads may call `run` at once, before and after `fork`.
+class Executor {
+ public:
+  /// Throws Unsupported if this processor lacks one of the program's features.
+  explicit Executor(Program program, std::optional<int> threads = std::nullopt);
+  ~Executor();
+
+  const Program& program() const { return program_; }
+  int threads() const { return threads_; }
+
+  /// Runs the program on `inputs`, which are in the program's order, and returns fresh outputs.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const Observer& observer = {}) const;
+
+  /// As `run`, but writes to `out`, whose tensors may share memory with the inputs.
+  void run_into(std::span<const Tensor> inputs, std::span<const Tensor> out) const;
+
+ private:
+  /// Allocates the outputs unless `out` is given.
+  std::vector<Tensor> execute(std::span<const Tensor> inputs, std::optional<std::span<const Tensor>> out,
+                              const Observer& observer) const;
+
+  Program program_;
+  int threads_;
+  Code code_;
+  mutable Shelf<Workspace> workspaces_;
+  std::vector<Recycler> output_memory_;  ///< One for each output.
+};
+
+}  // namespace intarsia::runtime
