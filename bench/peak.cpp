@@ -7,7 +7,7 @@
 
 namespace {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 constexpr int kLanes = 16;
 #elif defined(__AVX__)
 constexpr int kLanes = 8;
