@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(Intarsia VERSION 0.1.0 LANGUAGES C CXX)
 
-option(INTARSIA_TESTS "Build the C++ tests" OFF)
+option(INTARSIA_PYTHON "Build the Python package" OFF)
+option(INTARSIA_TESTS "Build the C++ tests and examples" OFF)
 option(INTARSIA_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -18,8 +19,15 @@ find_package(Threads REQUIRED)
 
 include(cmake/Components.cmake)
 add_subdirectory(src)
+add_library(Intarsia::intarsia ALIAS intarsia_driver)
+add_subdirectory(cli)
+
+if(INTARSIA_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(INTARSIA_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -1,3 +1,6 @@
 # The layers, lowest first. A folder includes only what it links here.
 intarsia_component(support fmt::fmt)
 add_subdirectory(runtime) # Links intarsia_support.
+intarsia_component(driver intarsia_runtime intarsia_onnx intarsia_schedule intarsia_target nlohmann_json::nlohmann_json)
+# The compile cache tells one build of the compiler from another by this.
+target_link_options(intarsia_driver INTERFACE LINKER:--build-id=sha1)

@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostThreads = 1024;
-
 /// The limit that one cgroup sets, in the files of either version.
 std::optional<int> quota_in(const fs::path& group) {
   // "No limit" reads "max" in version 2, which leaves these at 0, and -1 in version 1.

@@ -5,6 +5,8 @@
 
 namespace intarsia::runtime {
 
+constexpr int kMostThreads = 1024;
+
 /// The processors' worth of time that this process's cgroups allow, rounded up, if they set a limit.
 /// `root` is the folder that holds proc and sys.
 std::optional<int> cgroup_quota(const std::filesystem::path& root = "/");

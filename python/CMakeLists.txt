@@ -1,0 +1,24 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS native/arrays.cpp native/module.cpp)
+target_compile_definitions(_native PRIVATE INTARSIA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_native PRIVATE intarsia_cli Python::NumPy)
+# Other packages in the process may bring their own LLVM or protobuf, which must not meet ours.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS _native LIBRARY DESTINATION intarsia)
+else()
+  # The package is assembled from links, so that an edit to its Python takes effect without a build.
+  set(package ${PROJECT_BINARY_DIR}/python/intarsia)
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB files CONFIGURE_DEPENDS intarsia/*.py intarsia/*.pyi intarsia/py.typed)
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

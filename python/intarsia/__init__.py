@@ -1,0 +1,23 @@
+"""Intarsia, a layout-aware tensor compiler.
+
+>>> model = intarsia.compile("resnet50.onnx")
+>>> (logits,) = model.run({"x": image})
+"""
+
+from intarsia._compile import compile, load, optimizations
+from intarsia._errors import Error, InternalError, InvalidInput, Unsupported
+from intarsia._model import Model, TensorInfo
+from intarsia._native import version as __version__
+
+__all__ = [
+    "Error",
+    "InternalError",
+    "InvalidInput",
+    "Model",
+    "TensorInfo",
+    "Unsupported",
+    "__version__",
+    "compile",
+    "load",
+    "optimizations",
+]

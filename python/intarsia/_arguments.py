@@ -1,0 +1,32 @@
+"""Turns arguments into what the extension takes, and refuses the wrong ones by name."""
+
+import os
+
+from intarsia import _native
+from intarsia._errors import InvalidInput
+
+StrPath = str | os.PathLike[str]
+
+_EXPECTED = {
+    "target": "a str",
+    "threads": "an int or None",
+    "shapes": "a dict from input names to lists of sizes",
+    "disable": "a list of names",
+    "cache": "a bool",
+}
+
+
+def as_options(**values: object) -> _native.Options:
+    options = _native.Options()
+    for name, value in values.items():
+        try:
+            setattr(options, name, value)
+        except TypeError:
+            raise InvalidInput(f"{name} must be {_EXPECTED[name]}, got {value!r}") from None
+    return options
+
+
+def as_path(path: object) -> StrPath:
+    if not isinstance(path, str | os.PathLike) or b"\0" in os.fsencode(path):
+        raise InvalidInput(f"expected a path, got {path!r:.80}")
+    return path

@@ -1,0 +1,62 @@
+"""The ways to get a model."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+from intarsia import _native
+from intarsia._arguments import StrPath, as_options, as_path
+from intarsia._errors import InvalidInput
+from intarsia._model import Model
+
+
+@runtime_checkable
+class ModelProto(Protocol):
+    """An `onnx.ModelProto`, described here so that the onnx package need not be installed."""
+
+    def SerializeToString(self) -> bytes: ...  # noqa: N802
+
+
+def compile(
+    model: StrPath | bytes | bytearray | memoryview | ModelProto,
+    *,
+    target: str = "cpu",
+    threads: int | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    disable: Iterable[str] = (),
+    cache: bool = True,
+) -> Model:
+    """Compiles an ONNX model.
+
+    Args:
+        model: Its path, its bytes, or an `onnx.ModelProto`. External data needs a path.
+        target: "cpu" for this processor, or "cpu:avx2" or "cpu:avx512".
+        threads: By default, what affinity and the cgroup quota allow. Never changes the results.
+        shapes: Fixes the sizes that the model leaves free, by input name.
+        disable: Names from `optimizations()` to turn off.
+        cache: Whether to use the compile cache on disk.
+    """
+    options = as_options(
+        target=target,
+        threads=threads,
+        shapes={} if shapes is None else shapes,
+        disable=[disable] if isinstance(disable, str) else disable,
+        cache=cache,
+    )
+    if isinstance(model, str | os.PathLike):
+        return Model(_native.compile_file(as_path(model), options))
+    if isinstance(model, bytes | bytearray | memoryview):
+        return Model(_native.compile_bytes(bytes(model), options))
+    if isinstance(model, ModelProto):
+        return Model(_native.compile_bytes(model.SerializeToString(), options))
+    raise InvalidInput(f"the model must be a path, bytes or an onnx.ModelProto, got {type(model).__name__}")
+
+
+def load(path: StrPath, *, threads: int | None = None) -> Model:
+    """Opens a saved program. It holds machine code, so trust it as you would a shared library."""
+    return Model(_native.load(as_path(path), as_options(threads=threads).threads))
+
+
+def optimizations() -> list[str]:
+    """The names that `compile` accepts in `disable`."""
+    return _native.optimizations()
