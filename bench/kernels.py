@@ -1,19 +1,16 @@
 """Each kernel against its floor: the time that its arithmetic alone would take at the machine's peak."""
 
-import statistics
-import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
+import intarsia
 from bench.machine import cores, peak_flops
 from bench.markdown import print_table
 from bench.models import Feeds
 from bench.settings import Settings, Workload
-from bench.timing import MIN_ROUNDS
+from bench.timing import MIN_ROUNDS, time_turn
 
-if TYPE_CHECKING:
-    import intarsia
-
+MAX_RUNS = 1000
 COLUMNS = ["Kernel", "Layouts", "Time, µs", "Floor, µs", "Gap, µs", "Of peak", "GB/s"]
 
 
@@ -36,21 +33,14 @@ class Kernel:
         return [self.name, self.layouts, *times, f"{self.floor / seconds:.0%}", self.bytes / seconds / 1e9]
 
 
-def measure(model: "intarsia.Model", feeds: Feeds, peak: float, seconds: float) -> list[Kernel]:
-    """Every launch with its median time, in the order of the plan."""
-    profiles: list[list[dict[str, Any]]] = []
-    deadline = time.perf_counter() + seconds
-    while len(profiles) < MIN_ROUNDS or time.perf_counter() < deadline:
-        profiles.append(model.profile(feeds)["kernels"])
+def measure(model: intarsia.Model, feeds: Feeds, seconds: float) -> list[Kernel]:
+    """Every launch with its median time over about `seconds` of runs."""
+    latency = min(time_turn(partial(model.run, feeds)))
+    runs = min(max(MIN_ROUNDS, round(seconds / latency)), MAX_RUNS)
+    peak = peak_flops() * min(model.threads, cores())
     return [
-        Kernel(
-            name=samples[0]["name"],
-            layouts=" ".join(samples[0]["layouts"]),
-            seconds=statistics.median(sample["seconds"] for sample in samples),
-            floor=samples[0]["flops"] / peak,
-            bytes=samples[0]["bytes"],
-        )
-        for samples in zip(*profiles, strict=True)
+        Kernel(each["name"], " ".join(each["layouts"]), each["seconds"], each["flops"] / peak, each["bytes"])
+        for each in model.profile(feeds, runs)["kernels"]
     ]
 
 
@@ -69,7 +59,7 @@ def report(settings: Settings, workload: Workload) -> None:
     for threads in settings.threads:
         model = settings.intarsia.compile(path, threads)
         for label, feeds in inputs.items():
-            kernels = measure(model, feeds, peak_flops() * min(threads, cores()), settings.seconds)
+            kernels = measure(model, feeds, settings.seconds)
             kernels.sort(key=lambda kernel: kernel.gap, reverse=True)
             rows = (kernel.row() for kernel in [total(kernels), *kernels])
             print_table(f"Kernels of {label}, threads: {threads}", COLUMNS, rows)
