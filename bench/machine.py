@@ -3,14 +3,13 @@
 import os
 import platform
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 from bench.engines import Engine
+from intarsia import _native
 
 
 def cores() -> int:
@@ -27,11 +26,8 @@ def processor() -> str:
 
 @cache
 def peak_flops() -> float:
-    """The float32 FLOP/s of one core. The system's compiler builds the probe, so it owes nothing to ours."""
-    with tempfile.TemporaryDirectory() as folder:
-        source, probe = Path(__file__).with_name("peak.cpp"), Path(folder, "peak")
-        subprocess.run(["g++", "-O3", "-march=native", "-ffp-contract=fast", source, "-o", probe], check=True)
-        return float(subprocess.check_output([probe]))
+    """The float32 FLOP/s of one core, measured once so that all tables have the same floor."""
+    return _native.peak_flops()
 
 
 def describe(peers: Iterable[Engine]) -> str:

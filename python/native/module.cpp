@@ -17,6 +17,7 @@
 
 #include "arrays.h"
 #include "cli/cli.h"
+#include "cli/peak.h"
 #include "intarsia/model.h"
 #include "support/error.h"
 
@@ -30,7 +31,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 constexpr const char* kStrayBytes = "surrogateescape";
 
 nb::object to_python(std::string_view text) {
-  return steal_or_throw(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kStrayBytes));
+  return steal_or_throw(PyUnicode_DecodeUTF8(std::to_address(text.begin()), std::ssize(text), kStrayBytes));
 }
 
 std::string to_name(nb::handle key) {
@@ -167,6 +168,7 @@ void define(nb::module_& module) {
   module.def("compile_bytes", compile_bytes);
   module.def("load", load, "path"_a, "threads"_a.none(), WithoutGil());
   module.def("optimizations", optimizations);
+  module.def("peak_flops", cli::peak_flops, WithoutGil());
   module.def("execute_command", [](const std::vector<nb::bytes>& arguments) {
     std::vector<std::string> texts;
     for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str(), argument.size());
