@@ -13,7 +13,8 @@ constexpr std::align_val_t kCacheLine{64};
 }  // namespace
 
 Tensor::Tensor(ElementType type, std::vector<int64_t> shape) : Tensor(type, std::move(shape), nullptr) {
-  data_ = {::operator new(bytes().size(), kCacheLine), [](void* data) { ::operator delete(data, kCacheLine); }};
+  data_ = {::operator new(bytes().size(), kCacheLine),
+           [](void* data) { ::operator delete(data, kCacheLine); }};
 }
 
 Tensor::Tensor(ElementType type, std::vector<int64_t> shape, std::shared_ptr<void> data)

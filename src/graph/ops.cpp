@@ -1,0 +1,117 @@
+#include "graph/ops.h"
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace intarsia::graph {
+namespace {
+
+void verify_axes(const Op& op, bool has_extra_axes) {
+  check(op.axes.size() == op.rank() || (has_extra_axes && op.axes.size() > op.rank()),
+        "wrong number of axes");
+  check(extents(result_axes(op)) == op.shape(), "the first axes are the result's");
+  check(!op.operands.empty(), "an operand is missing");
+  for (const auto& [value, map] : op.operands) {
+    check(map && map->domain == op.axes && map->results.size() == value->rank(),
+          "each operand has a map from the op's axes to its own");
+  }
+}
+
+void verify_total(std::span<const Operand> operands) {
+  for (const Operand& operand : operands)
+    check(operand.map->defined.always(), "a map must be defined everywhere");
+}
+
+void verify_one_element_type(const Op& op) {
+  for (const ElementType element : operand_elements(op)) {
+    check<InvalidInput>(element == op.element(), "the operands mix {} and {}", info(op.element()).name,
+                        info(element).name);
+  }
+}
+
+void verify_view(const Op& op) {
+  verify_axes(op, false);
+  verify_one_element_type(op);
+  verify_total(std::span(op.operands).last(1));
+}
+
+void verify_concat(const Op& op) {
+  verify_axes(op, false);
+  verify_one_element_type(op);
+  for (const auto& [value, map] : op.operands) {
+    check(value->rank() == op.rank(), "the pieces have the result's rank");
+    for (int axis = 0; axis < op.rank(); ++axis) {
+      const Expr corner = op.axes[axis] - map->results[axis];
+      check(std::ranges::none_of(op.axes, [&](const Variable& v) { return depends_on(corner, v); }),
+            "a piece's map only subtracts its corner");
+    }
+  }
+}
+
+void verify_elementwise(const Op& op) {
+  verify_axes(op, false);
+  verify_total(op.operands);
+  check(result_type(op.variant.as<Scalar>(), operand_elements(op), op.element()) == op.element(),
+        "the result has the function's type");
+}
+
+void verify_reduction(const Op& op) {
+  verify_axes(op, true);
+  verify_one_element_type(op);
+  check(op.operands.size() == (op.is(kContract) ? 2 : 1), "wrong number of operands");
+  identity_of(combiner(op), op.element());
+  result_type(combiner(op), std::array{op.element(), op.element()});
+}
+
+void verify_gather(const Op& op) {
+  verify_axes(op, true);
+  verify_total(op.operands);
+  check(op.operand(0)->element() == op.element(), "the result has the type of the data");
+  check(op.operands.size() == 1 + extra_axes(op).size(), "each extra axis has an operand");
+  for (const auto& [value, map] : std::span(op.operands).subspan(1)) {
+    check<InvalidInput>(value->element() == ElementType::I64, "indices are int64");
+    for (const Variable& axis : extra_axes(op))
+      check(!depends_on(map->results, axis), "an index uses another");
+  }
+}
+
+}  // namespace
+
+const ir::OpDef kInput{.name = "input", .payload = ir::PayloadKind::Text, .has_effect = true};
+const ir::OpDef kOutput{.name = "output",
+                        .payload = ir::PayloadKind::Text,
+                        .has_result = false,
+                        .has_effect = true,
+                        .verify = [](const Op& op) {
+                          check(op.operands.size() == 1 && !op.operands[0].map,
+                                "an output is one whole value");
+                        }};
+const ir::OpDef kView{.name = "view", .verify = verify_view};
+const ir::OpDef kConcat{.name = "concat", .verify = verify_concat};
+const ir::OpDef kElementwise{
+    .name = "elementwise", .variants = ir::scalar_names(), .verify = verify_elementwise};
+const ir::OpDef kContract{.name = "contract", .verify = verify_reduction};
+const ir::OpDef kReduce{.name = "reduce", .variants = ir::scalar_names(), .verify = verify_reduction};
+const ir::OpDef kGather{.name = "gather", .verify = verify_gather};
+
+const ir::Dialect& dialect() {
+  static const ir::Dialect ops{&kInput,  &kOutput,      &kConstant, &kIndex,  &kView,
+                               &kConcat, &kElementwise, &kContract, &kReduce, &kGather};
+  return ops;
+}
+
+std::string gather_fault(const Op& op) {
+  return "an index is out of range" + (op.origins.empty() ? "" : " in node " + quote(op.origins.back()));
+}
+
+ir::ValueMap<Values> find_users(const Function& graph) {
+  ir::ValueMap<Values> users;
+  for (const Value& op : graph.body) {
+    users[op];
+    for (const Operand& operand : op->operands) users[operand.value].push_back(op);
+  }
+  return users;
+}
+
+}  // namespace intarsia::graph

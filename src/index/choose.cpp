@@ -1,0 +1,70 @@
+// The operations that pick among values: min, max, select, look-up and, bit by bit, xor.
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "index/expr.h"
+
+namespace intarsia::index {
+namespace {
+
+/// Compares the ranges first, so that a huge constant never meets a subtraction.
+bool provably_at_most(const Expr& a, const Expr& b) {
+  if (a.range().high <= b.range().low) return true;
+  return a.range().low <= b.range().high && provably_nonnegative(b - a);
+}
+
+Expr commutative(AtomKind kind, const Expr& a, const Expr& b, Range range) {
+  if (range.low == range.high) return range.low;
+  return Expr(make_atom({kind, a < b ? Exprs{a, b} : Exprs{b, a}, range}));
+}
+
+}  // namespace
+
+Expr min(const Expr& a, const Expr& b) {
+  if (provably_at_most(a, b)) return a;
+  if (provably_at_most(b, a)) return b;
+  return commutative(AtomKind::Min, a, b,
+                     {std::min(a.range().low, b.range().low), std::min(a.range().high, b.range().high)});
+}
+
+Expr max(const Expr& a, const Expr& b) {
+  if (provably_at_most(a, b)) return b;
+  if (provably_at_most(b, a)) return a;
+  return commutative(AtomKind::Max, a, b,
+                     {std::max(a.range().low, b.range().low), std::max(a.range().high, b.range().high)});
+}
+
+Expr select(const Expr& test, const Expr& a, const Expr& b) {
+  if (a == b || provably_nonnegative(test)) return a;
+  if (provably_nonnegative(-1 - test)) return b;
+  const Range range{std::min(a.range().low, b.range().low), std::max(a.range().high, b.range().high)};
+  return Expr(make_atom({AtomKind::Select, {test, a, b}, range}));
+}
+
+Expr operator^(const Expr& a, const Expr& b) {
+  if (a.is_constant() && b.is_constant()) return a.constant_term() ^ b.constant_term();
+  if (a == 0 || b == 0) return a + b;
+  if (a == b) return 0;
+  using Limits = std::numeric_limits<int64_t>;
+  Range range{Limits::min(), Limits::max()};
+  if (a.range().low >= 0 && b.range().low >= 0) {
+    const auto largest = static_cast<uint64_t>(std::max(a.range().high, b.range().high));
+    range = {0, static_cast<int64_t>(std::bit_ceil(largest + 1) - 1)};
+  }
+  return commutative(AtomKind::Xor, a, b, range);
+}
+
+Expr lookup(std::vector<int64_t> table, const Expr& position) {
+  const auto entry = [&](int64_t i) {
+    return table.begin() + std::clamp<int64_t>(i, 0, std::ssize(table) - 1);
+  };
+  const auto [low, high] = std::minmax_element(entry(position.range().low), entry(position.range().high) + 1);
+  const Range range{*low, *high};
+  if (range.low == range.high) return range.low;
+  return Expr(make_atom(
+      {.kind = AtomKind::Lookup, .operands = {position}, .range = range, .table = std::move(table)}));
+}
+
+}  // namespace intarsia::index

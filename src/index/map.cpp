@@ -1,0 +1,80 @@
+#include "index/map.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace intarsia::index {
+
+Predicate::Predicate(std::initializer_list<Expr> conditions) {
+  for (const Expr& condition : conditions) require(condition);
+}
+
+void Predicate::require(const Expr& condition) {
+  if (never() || provably_nonnegative(condition)) return;
+  if (provably_nonnegative(-1 - condition)) {
+    conditions_ = {-1};
+  } else if (std::ranges::find(conditions_, condition) == conditions_.end()) {
+    conditions_.push_back(condition);
+  }
+}
+
+void Predicate::require(const Predicate& other) {
+  for (const Expr& condition : other.conditions_) require(condition);
+}
+
+Predicate Predicate::substitute(const Substitution& substitution) const {
+  Predicate result;
+  for (const Expr& condition : conditions_) result.require(substitution(condition));
+  return result;
+}
+
+IndexMap IndexMap::identity(const Variables& domain) { return {domain, to_exprs(domain), {}}; }
+
+IndexMap IndexMap::at(std::span<const Expr> point) const {
+  IndexMap result = substitute(Substitution(domain, point));
+  result.domain.clear();
+  return result;
+}
+
+IndexMap IndexMap::then(const IndexMap& next) const {
+  const IndexMap applied = next.at(results);
+  IndexMap composed{domain, applied.results, defined};
+  composed.defined.require(applied.defined);
+  return composed;
+}
+
+IndexMap IndexMap::substitute(const Substitution& substitution) const {
+  return {domain, substitution(results), defined.substitute(substitution)};
+}
+
+Variables make_axes(std::span<const Expr> extents) {
+  Variables axes;
+  for (const Expr& extent : extents) axes.emplace_back(fmt::format("i{}", axes.size()), extent);
+  return axes;
+}
+
+Exprs extents(std::span<const Variable> axes) {
+  Exprs result;
+  for (const Variable& axis : axes) result.push_back(axis.extent());
+  return result;
+}
+
+Expr linearize(std::span<const Expr> point, std::span<const Expr> shape) {
+  Expr position;
+  for (size_t axis = 0; axis < shape.size(); ++axis) position = position * shape[axis] + point[axis];
+  return position;
+}
+
+Exprs delinearize(const Expr& position, std::span<const Expr> shape) {
+  Exprs point(shape.size());
+  Expr rest = position;
+  for (size_t axis = shape.size(); axis-- > 1;) {
+    point[axis] = rest % shape[axis];
+    rest = rest / shape[axis];
+  }
+  if (!point.empty() && shape[0] != 1) point[0] = rest;
+  return point;
+}
+
+}  // namespace intarsia::index

@@ -1,0 +1,117 @@
+// Scalar functions applied to elements of each type.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "ir/scalar.h"
+#include "support/dispatch.h"
+
+namespace intarsia::ir {
+
+Number to_number(double value, ElementType type) {
+  if (is_float(type)) return {.real = value};
+  return ScalarEvaluator(Scalar::Cast, ElementType::F64, type)({.real = value});
+}
+
+Number identity_of(Scalar function, ElementType type) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  switch (function) {
+    case Scalar::Add:
+      return to_number(0, type);
+    case Scalar::Multiply:
+      return to_number(1, type);
+    case Scalar::Min:
+      return to_number(kInfinity, type);
+    case Scalar::Max:
+      return to_number(type == ElementType::Bool ? 0 : -kInfinity, type);
+    default:
+      fail<InvalidInput>("{} is not a reduction", describe(function).name);
+  }
+}
+
+std::vector<Number> to_numbers(const Tensor& tensor) {
+  std::vector<Number> numbers(tensor.size());
+  dispatch(tensor.type(), [&]<class T>(T) {
+    std::ranges::transform(tensor.elements<T>(), numbers.begin(), [](T element) {
+      return std::is_floating_point_v<T> ? Number{.real = static_cast<double>(element)}
+                                         : Number{.integer = static_cast<int64_t>(element)};
+    });
+  });
+  return numbers;
+}
+
+Tensor to_tensor(ElementType type, std::vector<int64_t> shape, std::span<const Number> numbers) {
+  Tensor tensor(type, std::move(shape));
+  check(tensor.size() == numbers.size(), "{} numbers for {} elements", numbers.size(), tensor.size());
+  dispatch(type, [&]<class T>(T) {
+    std::ranges::transform(numbers, tensor.elements<T>().begin(), [](Number number) {
+      return std::is_floating_point_v<T> ? static_cast<T>(number.real) : static_cast<T>(number.integer);
+    });
+  });
+  return tensor;
+}
+
+ScalarEvaluator::ScalarEvaluator(Scalar function, ElementType operand, ElementType result)
+    : function_(describe(function)), operand_(info(operand)), result_(info(result)) {}
+
+Wide ScalarEvaluator::widen(Number number) const {
+  return operand_.kind == ElementKind::Unsigned ? Wide{static_cast<uint64_t>(number.integer)}
+                                                : number.integer;
+}
+
+Number ScalarEvaluator::wrap(Wide value) const {
+  if (result_.kind == ElementKind::Bool) return {.integer = value != 0};
+  const int spare = 64 - result_.bits;
+  const uint64_t high = static_cast<uint64_t>(value) << spare;
+  return {.integer = result_.kind == ElementKind::Signed ? static_cast<int64_t>(high) >> spare
+                                                         : static_cast<int64_t>(high >> spare)};
+}
+
+Number ScalarEvaluator::cast(Number number) const {
+  if (operand_.kind != ElementKind::Float) {
+    if (result_.kind != ElementKind::Float) return wrap(widen(number));
+    return {.real =
+                result_.bits == 32 ? static_cast<float>(widen(number)) : static_cast<double>(widen(number))};
+  }
+  if (result_.kind == ElementKind::Float) {
+    return {.real = result_.bits < operand_.bits ? static_cast<float>(number.real) : number.real};
+  }
+  if (result_.kind == ElementKind::Bool) return {.integer = number.real != 0};
+  if (std::isnan(number.real)) return {.integer = 0};
+  const bool is_signed = result_.kind == ElementKind::Signed;
+  const Wide limit = Wide{1} << (result_.bits - is_signed);
+  const auto whole = static_cast<Wide>(std::clamp(number.real, -0x1p64, 0x1p64));
+  return wrap(std::clamp<Wide>(whole, is_signed ? -limit : 0, limit - 1));
+}
+
+Number ScalarEvaluator::bitcast(Number number) const {
+  const int64_t bits = operand_.type == ElementType::F32
+                           ? std::bit_cast<int32_t>(static_cast<float>(number.real))
+                           : std::bit_cast<int64_t>(number);
+  if (result_.type == ElementType::F32) return {.real = std::bit_cast<float>(static_cast<int32_t>(bits))};
+  return result_.type == ElementType::F64 ? Number{.real = std::bit_cast<double>(bits)} : wrap(bits);
+}
+
+Number ScalarEvaluator::operator()(Number a, Number b, Number c) const {
+  switch (function_.id) {
+    case Scalar::Select:
+      return a.integer != 0 ? b : c;
+    case Scalar::Cast:
+      return cast(a);
+    case Scalar::Bitcast:
+      return bitcast(a);
+    case Scalar::ShiftLeft:
+    case Scalar::ShiftRight:
+      b.integer &= operand_.bits - 1;
+      break;
+    default:
+      break;
+  }
+  if (operand_.kind != ElementKind::Float) return wrap(function_.integer(widen(a), widen(b), widen(c)));
+  const double value = function_.real(a.real, b.real, c.real);
+  return result_.kind == ElementKind::Bool ? Number{.integer = value != 0} : Number{.real = value};
+}
+
+}  // namespace intarsia::ir
