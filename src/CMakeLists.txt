@@ -3,6 +3,7 @@ intarsia_component(support fmt::fmt)
 intarsia_component(index intarsia_support)
 intarsia_component(ir intarsia_index)
 intarsia_component(graph intarsia_ir)
+add_subdirectory(onnx) # Links intarsia_graph.
 add_subdirectory(runtime) # Links intarsia_support.
 intarsia_component(driver intarsia_runtime intarsia_onnx intarsia_schedule intarsia_target nlohmann_json::nlohmann_json)
 # The compile cache tells one build of the compiler from another by this.

@@ -1,0 +1,49 @@
+#include "graph/library/gather.h"
+
+#include "support/error.h"
+
+namespace intarsia::graph {
+namespace {
+
+/// Gathers from `x` into `shape`. The result's axes from `first_index_axis` on select an index, and those
+/// around `axis` of `x` line up with the result's two ends.
+Array gather(const Array& x, int axis, const Array& indices, int first_index_axis, Exprs shape) {
+  check<InvalidInput>(info(indices.element()).kind == ElementKind::Signed,
+                      "indices must be signed integers, not {}", info(indices.element()).name);
+  const Array given = cast(indices, ElementType::I64);
+  const Array wrapped = where(less(given, 0.0), given + given.scalar_size(x.size(axis)), given);
+
+  const int rank = static_cast<int>(shape.size());
+  shape.push_back(x.size(axis));
+  const Variables axes = index::make_axes(shape);
+  Exprs place;
+  for (int i = 0; i < x.rank(); ++i)
+    place.emplace_back(axes[i < axis ? i : i == axis ? rank : i + rank - x.rank()]);
+  const Exprs index_place = index::to_exprs(std::span(axes).subspan(first_index_axis, indices.rank()));
+  return x.with(x.builder().gather(rank, {x.value(), IndexMap{axes, place, {}}},
+                                   {{wrapped.value(), IndexMap{axes, index_place, {}}}}));
+}
+
+}  // namespace
+
+Array take(const Array& x, const Array& indices, int64_t axis) {
+  const int taken = Array::resolve_axis(axis, x.rank());
+  Exprs shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + taken), indices.shape().begin(), indices.shape().end());
+  return gather(x, taken, indices, taken, std::move(shape));
+}
+
+Array take_along_axis(const Array& x, const Array& indices, int64_t axis) {
+  const int taken = Array::resolve_axis(axis, x.rank());
+  check<InvalidInput>(indices.rank() == x.rank(), "the data has {} axes and the indices {}", x.rank(),
+                      indices.rank());
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other == taken) continue;
+    x.builder().require(x.size(other) - indices.size(other),
+                        "the indices must not outgrow the data on other axes",
+                        {indices.size(other), x.size(other)});
+  }
+  return gather(x, taken, indices, 0, indices.shape());
+}
+
+}  // namespace intarsia::graph

@@ -1,0 +1,52 @@
+#include "graph/library/reduce.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "graph/library/reshape.h"
+
+namespace intarsia::graph {
+
+Array reduce(Scalar function, const Array& x, const Axes& axes, KeepAxes keep) {
+  if (axes.empty()) return x;
+  Axes reduced = resolve_axes(axes, x.rank());
+  std::ranges::sort(reduced);
+
+  Exprs box;
+  std::vector<size_t> sources(x.rank());  // The axis of the op that runs along each axis of `x`.
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    sources[axis] = box.size();
+    if (!std::ranges::binary_search(reduced, axis)) {
+      box.push_back(x.size(axis));
+    } else if (keep == KeepAxes::Yes) {
+      box.emplace_back(1);
+    }
+  }
+  const int rank = static_cast<int>(box.size());
+  for (const int64_t axis : reduced) {
+    sources[axis] = box.size();
+    box.push_back(x.size(axis));
+  }
+
+  IndexMap map{index::make_axes(box), {}, {}};
+  for (const size_t source : sources) map.results.emplace_back(map.domain[source]);
+  return x.with(x.builder().reduce(function, rank, {x.value(), std::move(map)}));
+}
+
+Array mean(const Array& x, const Axes& axes, KeepAxes keep) {
+  if (axes.empty()) return x;
+  const Array total = sum(x, axes, keep);
+  Expr count = 1;
+  for (const int64_t axis : axes) count *= x.size(axis);
+  return total / x.scalar_size(count);
+}
+
+Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep) {
+  const Array largest = reduce(Scalar::Max, x, axes, KeepAxes::Yes);
+  // Subtracting an infinity from itself would turn an infinite result into NaN.
+  const Array shift = where(less(abs(largest), std::numeric_limits<double>::infinity()), largest, 0.0);
+  const Array result = log(sum(exp(x - shift), axes, KeepAxes::Yes)) + shift;
+  return keep == KeepAxes::Yes ? result : squeeze(result, axes);
+}
+
+}  // namespace intarsia::graph

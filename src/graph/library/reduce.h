@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/library/array.h"
+
+namespace intarsia::graph {
+
+/// Whether the reduced axes stay in the result, with size 1.
+enum class KeepAxes : bool { No, Yes };
+
+/// Combines by Add, Multiply, Min or Max. With no axes, the result is `x`.
+Array reduce(Scalar function, const Array& x, const Axes& axes, KeepAxes keep);
+
+inline Array sum(const Array& x, const Axes& axes, KeepAxes keep) {
+  return reduce(Scalar::Add, x, axes, keep);
+}
+Array mean(const Array& x, const Axes& axes, KeepAxes keep);
+/// `log(sum(exp(x)))`, which overflows only where the result does.
+Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep);
+
+}  // namespace intarsia::graph

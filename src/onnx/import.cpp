@@ -1,0 +1,121 @@
+#include "onnx/import.h"
+
+#include <unordered_map>
+
+#include "ir/clean.h"
+#include "onnx/inputs.h"
+#include "onnx/ops/table.h"
+#include "onnx/order.h"
+
+namespace intarsia::onnx {
+namespace {
+
+/// Goes on past what is unsupported, so as to report all of it. The results of such a node stay undefined,
+/// and of the nodes that depend on them only the op type can be checked.
+class Importer {
+ public:
+  Importer(const StoredModel& model, const ImportOptions& options)
+      : model_(model), options_(options), context_{{}, {}, TensorLoader(options.path)} {}
+
+  ImportedModel run() {
+    check<InvalidInput>(!model_.outputs.empty(), "the model has no outputs");
+    check_shape_names(options_.shapes, model_.inputs);
+    const std::vector<const StoredNode*> nodes = order_nodes(model_);
+    for (const StoredInput& input : model_.inputs)
+      attempt("input " + quote(input.name), [&] { add_input(input); });
+    for (const StoredNode* node : nodes) attempt(node->description(), [&] { add_node(*node); });
+    for (const std::string& name : model_.outputs)
+      attempt("output " + quote(name), [&] { add_output(name); });
+    if (!refusals_.empty()) throw Unsupported(join(refusals_, "\n", std::identity()));
+    return {ir::eliminate_dead_code(context_.builder.finish()), context_.tensors.external_files()};
+  }
+
+ private:
+  /// Runs one step. Its errors name `subject`, and so do those that its requirements raise in a later call.
+  void attempt(const std::string& subject, const std::function<void()>& step) {
+    std::vector<ir::Requirement>& requirements = context_.builder.function().requirements;
+    const size_t earlier = requirements.size();
+    try {
+      with_context([&] { return subject; }, step);
+    } catch (const Unsupported& error) {
+      refusals_.emplace_back(error.what());
+    }
+    for (ir::Requirement& added : std::span(requirements).subspan(earlier))
+      added.message.insert(0, subject + ": ");
+  }
+
+  /// Loads an initialiser when it is first used.
+  std::optional<Array> find_value(const std::string& name) {
+    if (const auto found = values_.find(name); found != values_.end()) return found->second;
+    const auto stored = model_.initializers.find(name);
+    if (stored == model_.initializers.end()) return std::nullopt;
+    Tensor tensor = with_context([&] { return "initialiser " + quote(name); },
+                                 [&] { return context_.tensors.load(stored->second); });
+    return define(name, {context_.builder, context_.builder.constant(std::move(tensor))});
+  }
+
+  const Array& define(const std::string& name, const Array& value) {
+    product(value.shape());  // Throws if the number of elements overflows, while the error can name its node.
+    return values_.emplace(name, value).first->second;
+  }
+
+  int64_t opset() const {
+    check<InvalidInput>(model_.opset.has_value(), "the model names no opset for the default domain");
+    return *model_.opset;
+  }
+
+  void add_input(const StoredInput& input) {
+    graph::Builder& builder = context_.builder;
+    define(input.name, {builder, builder.input(input.name, input_type(input, options_.shapes, builder))});
+  }
+
+  void add_node(const StoredNode& stored) {
+    const OpRow* row = find_op(stored);
+    if (!row) fail<Unsupported>("the op is not supported");
+    check<InvalidInput>(!stored.outputs.empty(), "it has no outputs");
+
+    context_.builder.set_origins({});  // An initialiser belongs to none of its users.
+    std::vector<std::optional<Array>> inputs;
+    for (const std::string& name : stored.inputs) {
+      inputs.push_back(name.empty() ? std::nullopt : find_value(name));
+      if (!name.empty() && !inputs.back()) return;
+    }
+
+    context_.builder.set_origins({stored.label()});
+    Node node(stored, std::move(inputs), opset(), context_);
+    const Arrays results = row->translate(node).arrays;
+    node.check_all_read();
+    for (size_t i = 0; i < stored.outputs.size(); ++i) {
+      if (stored.outputs[i].empty()) continue;
+      check<Unsupported>(i < results.size(), "output {} is not supported", i);
+      define(stored.outputs[i], results[i]);
+    }
+  }
+
+  void add_output(const std::string& name) {
+    context_.builder.set_origins({});
+    if (const auto result = find_value(name)) context_.builder.output(name, result->value());
+  }
+
+  const StoredModel& model_;
+  const ImportOptions& options_;
+  Context context_;
+  std::unordered_map<std::string, Array> values_;
+  std::vector<std::string> refusals_;
+};
+
+}  // namespace
+
+ImportedModel import_model(std::span<const std::byte> bytes, const ImportOptions& options) {
+  const StoredModel model = parse_model(bytes);
+  const int64_t opset = model.opset.value_or(kNewestOpset);
+  check<Unsupported>(opset >= kOldestOpset && opset <= kNewestOpset,
+                     "the model has opset {}, and {} to {} are supported", opset, kOldestOpset, kNewestOpset);
+  return Importer(model, options).run();
+}
+
+Tensor import_tensor(std::span<const std::byte> bytes) {
+  return TensorLoader(std::nullopt).load(parse_tensor(bytes));
+}
+
+}  // namespace intarsia::onnx

@@ -1,0 +1,115 @@
+// Matrix products, convolution and pooling.
+
+#include <cmath>
+
+#include "graph/library/matmul.h"
+#include "graph/library/reshape.h"
+#include "graph/library/window.h"
+#include "onnx/ops/table.h"
+
+namespace intarsia::onnx {
+namespace {
+
+using graph::Window;
+using graph::WindowAxis;
+
+Array scaled(const Array& x, double factor) {
+  check<Unsupported>(is_float(x.element()) || (factor >= 0 && factor == std::trunc(factor)),
+                     "scaling integers by {} is not supported", factor);
+  return factor == 1 ? x : x * factor;
+}
+
+Array gemm_op(Node& node) {
+  Array a = node.input(0);
+  Array b = node.input(1);
+  check<InvalidInput>(b.rank() == 2 && (a.rank() == 2 || node.opset() >= 29),
+                      "the factors must be matrices, but have {} and {} axes", a.rank(), b.rank());
+  if (node.flag("transA") && a.rank() > 1) a = swap_axes(a, -2, -1);
+  if (node.flag("transB")) b = swap_axes(b, 0, 1);
+  Array y = scaled(matmul(a, b), node.real("alpha", 1));
+  const double beta = node.real("beta", 1);
+  const std::optional<Array> addend = node.find_input(2);
+  if (addend && beta != 0) y = y + broadcast_to(scaled(*addend, beta), y.shape());
+  return y;
+}
+
+/// An attribute that lists `count` integers.
+Integers read_list(Node& node, std::string_view name, size_t count, int64_t fallback) {
+  Integers list = node.find<Integers>(name).value_or(Integers(count, fallback));
+  check<InvalidInput>(list.size() == count, "{} must have {} entries, not {}", quote(name), count,
+                      list.size());
+  return list;
+}
+
+graph::Padding automatic_padding(const std::string& mode, const WindowAxis& axis, const Expr& size) {
+  if (mode == "VALID") return {};
+  check<InvalidInput>(mode == "SAME_UPPER" || mode == "SAME_LOWER", "there is no \"auto_pad\" {}",
+                      quote(mode));
+  const Expr total = same_padding(axis, size);
+  const Expr before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+  return {before, total - before};
+}
+
+Window read_window(Node& node, const Exprs& taps, bool ceil_mode) {
+  const Array x = node.input(0);
+  const size_t rank = taps.size();
+  check<InvalidInput>(x.rank() == rank + 2, "a kernel of {} axes needs an input of {}, not {}", rank,
+                      rank + 2, x.rank());
+  const Integers strides = read_list(node, "strides", rank, 1);
+  const Integers dilations = read_list(node, "dilations", rank, 1);
+  const Integers pads = read_list(node, "pads", 2 * rank, 0);
+  const std::string mode = node.text("auto_pad", "NOTSET");
+  Window window;
+  for (size_t i = 0; i < rank; ++i) {
+    WindowAxis& axis = window.emplace_back(WindowAxis{taps[i], strides[i], dilations[i]});
+    if (mode == "NOTSET" || mode.empty()) {
+      axis.padding = {pads[i], pads[rank + i]};
+      axis.may_overhang = ceil_mode;
+    } else {
+      axis.padding = automatic_padding(mode, axis, x.shape()[2 + i]);
+    }
+  }
+  return window;
+}
+
+Exprs kernel_shape(Node& node) {
+  const auto taps = node.get<Integers>("kernel_shape");
+  return {taps.begin(), taps.end()};
+}
+
+Array conv_op(Node& node) {
+  const Array weights = node.input(1);
+  check<InvalidInput>(weights.rank() > 2, "the weights need at least 3 axes, not {}", weights.rank());
+  const Exprs taps = node.has("kernel_shape") ? kernel_shape(node)
+                                              : Exprs(weights.shape().begin() + 2, weights.shape().end());
+  const Array y = convolve(node.input(0), weights, read_window(node, taps, false), node.integer("group", 1));
+  const std::optional<Array> bias = node.find_input(2);
+  return bias ? y + per_channel(*bias, y) : y;
+}
+
+Window pool_window(Node& node) { return read_window(node, kernel_shape(node), node.flag("ceil_mode")); }
+
+Array average_pool_op(Node& node) {
+  const auto count_padding =
+      node.flag("count_include_pad") ? graph::CountPadding::Yes : graph::CountPadding::No;
+  return average_pool(node.float_input(0), pool_window(node), count_padding);
+}
+
+Array max_pool_op(Node& node) {
+  node.ignore("storage_order");  // It concerns only the second output.
+  return max_pool(node.input(0), pool_window(node));
+}
+
+}  // namespace
+
+OpRows layer_ops() {
+  return {
+      {"AveragePool", average_pool_op},
+      {"Conv", conv_op},
+      {"Gemm", gemm_op},
+      {"MatMul", [](Node& node) { return matmul(node.input(0), node.input(1)); }},
+      {"MaxPool", max_pool_op},
+  };
+}
+
+}  // namespace intarsia::onnx

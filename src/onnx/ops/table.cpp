@@ -1,0 +1,25 @@
+#include "onnx/ops/table.h"
+
+#include <unordered_map>
+
+namespace intarsia::onnx {
+namespace {
+
+std::unordered_map<std::string_view, OpRow> rows_by_name() {
+  std::unordered_map<std::string_view, OpRow> rows;
+  for (const auto family :
+       {activation_ops, constant_ops, elementwise_ops, layer_ops, movement_ops, reduction_ops}) {
+    for (const OpRow& row : family()) check(rows.emplace(row.name, row).second, "{} has two rows", row.name);
+  }
+  return rows;
+}
+
+}  // namespace
+
+const OpRow* find_op(const StoredNode& node) {
+  static const auto rows = rows_by_name();
+  const auto found = rows.find(node.op_type);
+  return node.domain.empty() && found != rows.end() ? &found->second : nullptr;
+}
+
+}  // namespace intarsia::onnx
