@@ -1,7 +1,9 @@
 #include "runtime/team.h"
 
 #include <algorithm>
+#include <atomic>
 
+#include "runtime/memory.h"
 #include "runtime/processor.h"
 
 namespace intarsia::runtime {
@@ -9,6 +11,10 @@ namespace {
 
 /// Finer pieces would balance little better, and would cut the kernel's runs of blocks shorter.
 constexpr int64_t kMostPiecesPerMember = 32;
+
+/// About 100 microseconds. The last pieces of a launch are nearly always running, and a caller that yields to
+/// another process loses milliseconds.
+constexpr int kSpinsAtBarrier = 4096;
 
 int32_t run_blocks(const KernelCall& call, size_t member, int64_t first, int64_t last) {
   const KernelFloatMode mode;
@@ -21,20 +27,113 @@ int64_t boundary(int64_t total, int64_t parts, int64_t index) {
   return total / parts * index + total % parts * index / parts;
 }
 
+/// The pieces [first, last).
+struct alignas(8) Range {
+  int32_t first = 0, last = 0;
+
+  bool empty() const { return first == last; }
+};
+
+/// All that an idle member watches and a busy one needs, in one cache line.
+struct alignas(kCacheLine) Share {
+  std::atomic<Range> unclaimed;
+  std::atomic<bool> dismissed;
+  // These may be read only while holding a claim, which keeps the launch from ending.
+  const KernelCall* call = nullptr;
+  int32_t pieces = 0;
+
+  /// Takes half of what is unclaimed: few calls while much is left, and fine ones towards the end.
+  Range claim(bool from_front) {
+    for (Range seen = unclaimed.load(std::memory_order_relaxed); !seen.empty();) {
+      const int32_t count = (seen.last - seen.first + 1) / 2;
+      const int32_t cut = from_front ? seen.first + count : seen.last - count;
+      const Range front = {seen.first, cut};
+      const Range back = {cut, seen.last};
+      if (unclaimed.compare_exchange_weak(seen, from_front ? back : front, std::memory_order_acquire,
+                                          std::memory_order_relaxed)) {
+        return from_front ? front : back;
+      }
+    }
+    return {};
+  }
+};
+
 }  // namespace
 
-Team::Team(int threads) {
-  if (threads <= 1) return;
-  shares_ = std::vector<Share>(threads);
-  workers_ = Worker::hire(threads - 1);
+/// Where the caller posts each launch, and the members claim its pieces.
+class Team::Board {
+ public:
+  explicit Board(size_t members) : shares_(members) {}
+
+  /// The caller's part in a launch that is shared among the first `members`. Returns when all is done.
+  int32_t lead(const KernelCall& call, int64_t members, int32_t pieces) {
+    fault_.store(0, std::memory_order_relaxed);
+    unfinished_.store(pieces, std::memory_order_relaxed);
+    for (int64_t member = 0; member < members; ++member) {
+      Share& share = shares_[member];
+      share.call = &call;
+      share.pieces = pieces;
+      share.unclaimed.store({static_cast<int32_t>(boundary(pieces, members, member)),
+                             static_cast<int32_t>(boundary(pieces, members, member + 1))},
+                            std::memory_order_release);
+    }
+    work(0);
+    for (Backoff backoff(kSpinsAtBarrier); unfinished_.load(std::memory_order_acquire) != 0;) backoff.wait();
+    return fault_.load(std::memory_order_relaxed);
+  }
+
+  /// A worker's part in the whole run.
+  void serve(size_t member) {
+    const Share& share = shares_[member];
+    for (Backoff backoff; !share.dismissed.load(std::memory_order_relaxed);) {
+      if (share.unclaimed.load(std::memory_order_relaxed).empty()) {
+        backoff.wait();
+      } else {
+        work(member);
+        backoff = Backoff();
+      }
+    }
+  }
+
+  void dismiss() {
+    for (Share& share : shares_) share.dismissed.store(true, std::memory_order_relaxed);
+  }
+
+ private:
+  /// Runs pieces until none is unclaimed.
+  void work(size_t member) {
+    for (size_t distance = 0; distance < shares_.size(); ++distance) {
+      Share& share = shares_[(member + distance) % shares_.size()];
+      const bool own = distance == 0;
+      int32_t done = 0;
+      for (Range range = share.claim(own); !range.empty(); range = share.claim(own)) {
+        const KernelCall& call = *share.call;
+        const int32_t fault = run_blocks(call, member, boundary(call.blocks, share.pieces, range.first),
+                                         boundary(call.blocks, share.pieces, range.last));
+        if (fault != 0) fault_.store(fault, std::memory_order_relaxed);
+        done += range.last - range.first;
+      }
+      if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+    }
+  }
+
+  std::vector<Share> shares_;
+  alignas(kCacheLine) std::atomic<int32_t> unfinished_ = 0;
+  std::atomic<int32_t> fault_ = 0;
+};
+
+// Delegating makes the destructor run, and dismiss the workers, if a later offer throws.
+Team::Team(int threads) : Team() {
+  if (threads > 1) workers_ = Worker::hire(threads - 1);
+  if (workers_.empty()) return;
+  board_ = std::make_shared<Board>(workers_.size() + 1);
   for (size_t member = 1; member <= workers_.size(); ++member) {
-    workers_[member - 1]->offer([this, member] { serve(member); });
+    workers_[member - 1]->offer([board = board_, member] { board->serve(member); });
   }
 }
 
 Team::~Team() {
-  for (Share& share : shares_) share.dismissed.store(true, std::memory_order_relaxed);
-  for (Worker* worker : workers_) worker->release();
+  if (board_) board_->dismiss();
 }
 
 int32_t Team::run(const KernelCall& call) {
@@ -43,66 +142,7 @@ int32_t Team::run(const KernelCall& call) {
   if (members <= 1) return run_blocks(call, 0, 0, call.blocks);
 
   const int64_t per_member = std::min(call.useful_pieces / members, kMostPiecesPerMember);
-  const auto pieces = static_cast<int32_t>(std::min(members * per_member, call.blocks));
-  fault_.store(0, std::memory_order_relaxed);
-  unfinished_.store(pieces, std::memory_order_relaxed);
-  for (int64_t member = 0; member < members; ++member) {
-    Share& share = shares_[member];
-    share.call = &call;
-    share.pieces = pieces;
-    share.unclaimed.store({static_cast<int32_t>(boundary(pieces, members, member)),
-                           static_cast<int32_t>(boundary(pieces, members, member + 1))},
-                          std::memory_order_release);
-  }
-
-  work(0);
-  for (Backoff backoff; unfinished_.load(std::memory_order_acquire) != 0;) backoff.wait();
-  return fault_.load(std::memory_order_relaxed);
-}
-
-void Team::serve(size_t member) {
-  const Share& share = shares_[member];
-  for (Backoff backoff; !share.dismissed.load(std::memory_order_relaxed);) {
-    if (const Range range = share.unclaimed.load(std::memory_order_relaxed); range.first == range.last) {
-      backoff.wait();
-    } else {
-      work(member);
-      backoff = {};
-    }
-  }
-}
-
-void Team::work(size_t member) {
-  const size_t members = workers_.size() + 1;
-  for (size_t distance = 0; distance < members; ++distance) {
-    Share& share = shares_[(member + distance) % members];
-    int32_t done = 0;
-    while (true) {
-      const auto [first, last] = claim(share, distance == 0);
-      if (first == last) break;
-      const KernelCall& call = *share.call;
-      const int32_t fault = run_blocks(call, member, boundary(call.blocks, share.pieces, first),
-                                       boundary(call.blocks, share.pieces, last));
-      if (fault != 0) fault_.store(fault, std::memory_order_relaxed);
-      done += last - first;
-    }
-    if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
-  }
-}
-
-Team::Range Team::claim(Share& share, bool from_front) {
-  Range seen = share.unclaimed.load(std::memory_order_relaxed);
-  while (seen.first != seen.last) {
-    const int32_t count = (seen.last - seen.first + 1) / 2;
-    const int32_t cut = from_front ? seen.first + count : seen.last - count;
-    const Range front = {seen.first, cut};
-    const Range back = {cut, seen.last};
-    if (share.unclaimed.compare_exchange_weak(seen, from_front ? back : front, std::memory_order_acquire,
-                                              std::memory_order_relaxed)) {
-      return from_front ? front : back;
-    }
-  }
-  return {};
+  return board_->lead(call, members, static_cast<int32_t>(std::min(members * per_member, call.blocks)));
 }
 
 }  // namespace intarsia::runtime

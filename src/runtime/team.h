@@ -1,11 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
-#include "runtime/memory.h"
 #include "runtime/program.h"
 #include "runtime/thread_pool.h"
 
@@ -42,30 +41,12 @@ class Team {
   int32_t run(const KernelCall& call);
 
  private:
-  /// The pieces [first, last).
-  struct alignas(8) Range {
-    int32_t first = 0, last = 0;
-  };
+  class Board;
 
-  /// All that an idle member watches and a busy one needs, in one cache line.
-  struct alignas(kCacheLine) Share {
-    std::atomic<Range> unclaimed;
-    std::atomic<bool> dismissed;
-    // These may be read only while holding a claim, which keeps the launch from ending.
-    const KernelCall* call = nullptr;
-    int32_t pieces = 0;
-  };
+  Team() = default;
 
-  void serve(size_t member);
-  /// Runs pieces until none is unclaimed.
-  void work(size_t member);
-  /// Takes half of what is unclaimed: few calls while much is left, and fine ones towards the end.
-  static Range claim(Share& share, bool from_front);
-
-  std::vector<Share> shares_;
-  std::vector<Worker*> workers_;
-  alignas(kCacheLine) std::atomic<int32_t> unfinished_ = 0;
-  std::atomic<int32_t> fault_ = 0;
+  std::vector<Worker::Hired> workers_;
+  std::shared_ptr<Board> board_;  ///< Null without workers, which may hold it for longer than the team lasts.
 };
 
 }  // namespace intarsia::runtime

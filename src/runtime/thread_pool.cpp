@@ -15,9 +15,6 @@
 namespace intarsia::runtime {
 namespace {
 
-/// A few microseconds: most waits at a barrier are shorter.
-constexpr int kSpinsBeforeYielding = 128;
-
 /// Covers the gap between two calls in a loop. Waking a thread takes as long as several launches do.
 constexpr std::chrono::milliseconds kSpinBeforeSleeping{2};
 
@@ -35,26 +32,26 @@ std::atomic<int> processors = 0;
 }  // namespace
 
 void Backoff::wait() {
-  if (spins_ < kSpinsBeforeYielding) {
-    ++spins_;
+  if (spins_left_ > 0) {
+    --spins_left_;
     pause_processor();
   } else {
     std::this_thread::yield();
   }
 }
 
-std::vector<Worker*> Worker::hire(int count) {
+std::vector<Worker::Hired> Worker::hire(int count) {
   if (processors == 0) processors = available_processors();
   // Concurrent callers together get no more workers than fill the machine.
   const int pool_size = std::max(count, processors - 1);
 
-  std::vector<Worker*> workers;
+  std::vector<Hired> workers;
   workers.reserve(count);
   std::atomic<Worker*>* link = &first_worker;
   for (int i = 0; i < pool_size && std::ssize(workers) < count; ++i) {
     Worker* worker = find_or_start(*link);
     if (!worker) break;
-    if (!worker->hired_.exchange(true)) workers.push_back(worker);
+    if (!worker->hired_.exchange(true)) workers.emplace_back(worker);
     link = &worker->next_;
   }
   return workers;
@@ -75,34 +72,31 @@ Worker* Worker::find_or_start(std::atomic<Worker*>& link) {
   }
 }
 
-void Worker::offer(std::function<void()> job) {
-  job_ = std::move(job);
-  state_ = Offered;
-  state_.notify_one();
+void Worker::offer(Job job) {
+  job_ = new Job(std::move(job));
+  ++offers_;
+  offers_.notify_one();
 }
 
-void Worker::release() {
-  if (uint32_t state = Offered; !state_.compare_exchange_strong(state, Idle)) {
-    for (Backoff backoff; state_ != Idle;) backoff.wait();
-  }
-  hired_ = false;
+void Worker::Release::operator()(Worker* worker) const {
+  delete worker->job_.exchange(nullptr);
+  worker->hired_ = false;
 }
 
 void Worker::serve() {
   pthread_setname_np(pthread_self(), "intarsia");
   while (true) {
-    await_offer();
-    if (uint32_t state = Offered; state_.compare_exchange_strong(state, Working)) {
-      job_();
-      state_ = Idle;
-    }
+    const uint32_t offers_seen = offers_;
+    if (const std::unique_ptr<Job> job{job_.exchange(nullptr)}) (*job)();
+    await_offer(offers_seen);
   }
 }
 
-void Worker::await_offer() {
-  const auto bedtime = std::chrono::steady_clock::now() + kSpinBeforeSleeping;
-  for (Backoff backoff; state_ == Idle && std::chrono::steady_clock::now() < bedtime;) backoff.wait();
-  state_.wait(Idle);
+void Worker::await_offer(uint32_t offers_seen) const {
+  using Clock = std::chrono::steady_clock;
+  const auto bedtime = Clock::now() + kSpinBeforeSleeping;
+  for (Backoff backoff; offers_ == offers_seen && Clock::now() < bedtime;) backoff.wait();
+  offers_.wait(offers_seen);
 }
 
 }  // namespace intarsia::runtime
