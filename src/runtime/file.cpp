@@ -57,6 +57,7 @@ void InputFile::read(int64_t offset, std::span<std::byte> destination) const {
 
 std::unique_ptr<Block> InputFile::read_all() const {
   auto block = std::make_unique<Block>(size_);
+  const std::jthread prefault = block->prefault();
   read(0, block->bytes());
   return block;
 }

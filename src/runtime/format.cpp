@@ -78,6 +78,7 @@ Header read_header(const InputFile& file, const std::string& name) {
 /// The block may be longer than the section.
 std::shared_ptr<Block> read_section(const InputFile& file, const Section& section, const std::string& name) {
   auto block = std::make_shared<Block>(round_to_huge_pages(section.size));
+  const std::jthread prefault = block->prefault();
   check<InvalidInput>(
       file.read_and_hash(section.offset, block->bytes().first(section.size)) == section.checksum,
       "'{}' is damaged: a checksum does not match", name);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <new>
+#include <system_error>
 #include <utility>
 
 #include "support/arithmetic.h"
@@ -40,6 +41,19 @@ Block::~Block() {
     munmap(data(), size());
   } else {
     ::operator delete(data(), std::align_val_t{kCacheLine});
+  }
+}
+
+std::jthread Block::prefault() const {
+  if (size() < 2 * kHugePage) return {};
+  try {
+    return std::jthread([this](const std::stop_token& stop) {
+      for (int64_t page = size() / kHugePage - 1; page > 0 && !stop.stop_requested(); --page) {
+        madvise(data() + page * kHugePage, kHugePage, MADV_POPULATE_WRITE);  // Leaves the contents alone.
+      }
+    });
+  } catch (const std::system_error&) {
+    return {};  // The caller's own writes fault the pages in.
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "intarsia/tensor.h"
@@ -26,6 +27,10 @@ class Block {
   std::byte* data() const { return bytes_.data(); }
   int64_t size() const { return std::ssize(bytes_); }
   std::span<std::byte> bytes() const { return bytes_; }
+
+  /// For a caller about to fill a large block from the front: until the result is dropped, another thread
+  /// faults pages in from the back. In a virtual machine, a first touch can cost 20 times the filling.
+  [[nodiscard]] std::jthread prefault() const;
 
  private:
   std::span<std::byte> bytes_;
