@@ -23,10 +23,12 @@ constexpr size_t kMostProfiledRuns = 1000;
 std::vector<double> time_runs(const Model& model, const Feeds& feeds, double seconds) {
   model.run(feeds);  // The first call allocates, and starts the threads.
   std::vector<double> times;
-  for (double total = 0; total < seconds || times.size() < kFewestRuns; total += times.back()) {
+  double total = 0;
+  while (total < seconds || times.size() < kFewestRuns) {
     const auto start = std::chrono::steady_clock::now();
     model.run(feeds);
     times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    total += times.back();
   }
   return times;
 }

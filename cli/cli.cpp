@@ -66,7 +66,7 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
       ->required();
   command.add_option("--target", options.target, "cpu (this processor), cpu:avx2 or cpu:avx512");
   command.add_option("--threads", options.threads, "By default, what affinity and the cgroup quota allow")
-      ->check(CLI::Range(1, runtime::kMostThreads));
+      ->check(CLI::Range(1, runtime::kMostThreads).description(""));
   add_assignments(command, "--shape,--shapes", options.shapes, parse_shape,
                   "Fixes the free sizes of an input")
       ->type_name("NAME=1,3,224,224");
@@ -74,7 +74,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
       ->allow_extra_args(false)
       ->delimiter(',')
       ->check(CLI::IsMember(optimizations()));
-  command.add_flag("--cache,!--no-cache", options.cache, "Whether to use the compile cache on disk");
+  command.add_flag(
+      "--no-cache", [&options](int64_t) { options.cache = false; }, "Leave the compile cache alone");
   command.callback([action, &arguments] { action(arguments); });
   return command;
 }

@@ -60,7 +60,7 @@ Borrowed::Borrowed(nb::handle object, Use use) : array_(view_as_numpy(object, us
     fail<InvalidInput>("got the unsupported type {}", nb::str(nb::object(array_.attr("dtype"))).c_str());
   check<InvalidInput>(use == Use::Read || PyArray_ISWRITEABLE(array), "got a read-only array");
 
-  if (!PyArray_ISCARRAY_RO(array)) {
+  if (const bool is_dense = PyArray_ISCARRAY_RO(array); !is_dense) {
     PyArray_Descr* native = PyArray_DescrFromType(PyArray_TYPE(array));
     dense_ = steal_or_throw(PyArray_FromArray(array, native, NPY_ARRAY_CARRAY_RO));
   }

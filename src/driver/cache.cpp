@@ -32,7 +32,7 @@ std::string_view environment(const char* name) {
 }
 
 std::optional<fs::path> folder_from_environment() {
-  if (const fs::path folder = environment("INTARSIA_CACHE_DIR"); !folder.empty()) return folder;
+  if (fs::path folder = environment("INTARSIA_CACHE_DIR"); !folder.empty()) return folder;
   if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute()) return base / "intarsia";
   if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/intarsia";
   return std::nullopt;
