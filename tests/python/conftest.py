@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bench  # noqa: F401  Turns ONNX Runtime's telemetry off before any test imports it.
@@ -21,3 +22,9 @@ def target(request):
     if request.param == "cpu:avx2" and "avx2" not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip("this processor has no AVX2")
     return request.param
+
+
+@pytest.fixture
+def rng(request):
+    """Random numbers that differ from test to test, and not from run to run."""
+    return np.random.default_rng(list(request.node.name.encode()))
