@@ -10,7 +10,7 @@
 namespace intarsia::driver {
 
 /// Compiles a graph.
-runtime::Program build_program(ir::Function graph, const CompileOptions& options);
+runtime::Program build_program(const ir::Function& graph, const CompileOptions& options);
 
 /// The points at which the compiler's work can be shown.
 enum class Stage : uint8_t {
@@ -22,7 +22,7 @@ enum class Stage : uint8_t {
 };
 
 /// Compiles a graph as far as `stage`, and returns it as text.
-std::string emit(ir::Function graph, const CompileOptions& options, Stage stage);
+std::string emit(const ir::Function& graph, const CompileOptions& options, Stage stage);
 
 /// Text that differs whenever `options.target` resolves to a machine that would get other code.
 /// Throws if the target or a name in `options.disable` is unknown.

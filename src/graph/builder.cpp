@@ -85,9 +85,7 @@ Value Builder::sizes(const Exprs& values) {
     return constant(tensor);
   }
   const Variables axes = index::make_axes(Exprs{std::ssize(values)});
-  Expr element = values[0];
-  for (int64_t i = 1; i < values.size(); ++i) element = select(axes[0] - i, values[i], element);
-  return index(element, axes);
+  return index(pick(values, axes[0]), axes);
 }
 
 Value Builder::add_indexed(const ir::OpDef& def, ir::Variant variant, ElementType element, int rank,

@@ -102,7 +102,7 @@ const ir::Dialect& dialect() {
 }
 
 std::string gather_fault(const Op& op) {
-  return "an index is out of range" + (op.origins.empty() ? "" : " in node " + quote(op.origins.back()));
+  return "an index is out of range" + (op.origins.empty() ? "" : " in node " + quote(op.origins.front()));
 }
 
 ir::ValueMap<Values> find_users(const Function& graph) {

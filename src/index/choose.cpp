@@ -43,6 +43,12 @@ Expr select(const Expr& test, const Expr& a, const Expr& b) {
   return Expr(make_atom({AtomKind::Select, {test, a, b}, range}));
 }
 
+Expr pick(std::span<const Expr> choices, const Expr& position) {
+  Expr chosen = choices.empty() ? 0 : choices[0];
+  for (int64_t i = 1; i < choices.size(); ++i) chosen = select(position - i, choices[i], chosen);
+  return chosen;
+}
+
 Expr operator^(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return a.constant_term() ^ b.constant_term();
   if (a == 0 || b == 0) return a + b;

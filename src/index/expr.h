@@ -132,6 +132,8 @@ Expr min(const Expr& a, const Expr& b);
 Expr max(const Expr& a, const Expr& b);
 /// `test >= 0 ? a : b`
 Expr select(const Expr& test, const Expr& a, const Expr& b);
+/// `choices[position]`
+Expr pick(std::span<const Expr> choices, const Expr& position);
 Expr operator^(const Expr& a, const Expr& b);
 /// `table[position]`. A position past either end reads that end.
 Expr lookup(std::vector<int64_t> table, const Expr& position);
@@ -172,6 +174,7 @@ class Substitution {
   Substitution(const Variable& variable, Expr value) { set(variable, std::move(value)); }
 
   void set(const Variable& variable, Expr value);
+  void erase(const Variable& variable);
   bool empty() const { return entries_.empty(); }
 
   Expr operator()(const Expr& e) const;
@@ -182,6 +185,9 @@ class Substitution {
 
   std::vector<std::pair<Variable, Expr>> entries_;
 };
+
+/// The value of `e` where each variable has the one that `value_of` gives.
+int64_t evaluate(const Expr& e, const std::function<int64_t(const Variable&)>& value_of);
 
 /// The value of an expression that has to be constant.
 int64_t constant_value(const Expr& e);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "index/expr.h"
-#include "support/error.h"
+#include "support/arithmetic.h"
 
 namespace intarsia::index {
 namespace {
@@ -70,13 +70,35 @@ std::optional<Expr> stride(const Expr& e, const Variable& variable) {
   return slope;
 }
 
+int64_t evaluate(const Expr& e, const std::function<int64_t(const Variable&)>& value_of) {
+  int64_t sum = e.constant_term();
+  for (const Term& term : e.terms()) {
+    int64_t value = term.coefficient;
+    for (const Atom& atom : term.factors) {
+      if (atom->kind == AtomKind::Variable) {
+        value = checked_mul(value, value_of(Variable(atom)));
+        continue;
+      }
+      Exprs operands;
+      for (const Expr& operand : atom->operands) operands.emplace_back(evaluate(operand, value_of));
+      value = checked_mul(value, constant_value(rebuild(*atom, operands)));
+    }
+    sum = checked_add(sum, value);
+  }
+  return sum;
+}
+
 Substitution::Substitution(std::span<const Variable> variables, std::span<const Expr> values) {
   check(variables.size() == values.size(), "{} values for {} variables", values.size(), variables.size());
   for (size_t i = 0; i < variables.size(); ++i) entries_.emplace_back(variables[i], values[i]);
 }
 
-void Substitution::set(const Variable& variable, Expr value) {
+void Substitution::erase(const Variable& variable) {
   std::erase_if(entries_, [&](const auto& entry) { return entry.first == variable; });
+}
+
+void Substitution::set(const Variable& variable, Expr value) {
+  erase(variable);
   entries_.emplace_back(variable, std::move(value));
 }
 

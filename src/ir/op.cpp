@@ -23,6 +23,12 @@ std::vector<ElementType> operand_elements(const Op& op) {
   return elements;
 }
 
+void inherit_origins(Op& op, const Op& other) {
+  for (const std::string& origin : other.origins) {
+    if (std::ranges::count(op.origins, origin) == 0) op.origins.push_back(origin);
+  }
+}
+
 Variables free_variables(const Op& op) {
   Variables found;
   const auto add = [&](const Exprs& exprs) {

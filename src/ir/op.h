@@ -131,6 +131,9 @@ extern const OpDef kIndex;
 /// The element types of an op's operands.
 std::vector<ElementType> operand_elements(const Op& op);
 
+/// Records that `op` now does the work of `other` too.
+void inherit_origins(Op& op, const Op& other);
+
 /// The variables that an op's type, axes, maps and payload use and that it does not bind itself.
 Variables free_variables(const Op& op);
 

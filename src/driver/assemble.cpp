@@ -1,0 +1,149 @@
+#include "driver/assemble.h"
+
+#include <algorithm>
+
+#include "driver/parallel.h"
+#include "driver/report.h"
+#include "index/tape.h"
+#include "plan/arena.h"
+#include "plan/pack.h"
+#include "support/error.h"
+#include "target/llvm/compile.h"
+
+namespace intarsia::driver {
+namespace {
+
+using ir::Expr;
+using ir::Value;
+using ir::Values;
+using runtime::Storage;
+
+runtime::SizeOp size_op(index::Tape::Opcode opcode) {
+  // The runtime's operations are the tape's first, in the same order. The others only occur in subscripts.
+  static_assert(static_cast<int>(index::Tape::Opcode::Select) == static_cast<int>(runtime::SizeOp::Select));
+  check(opcode <= index::Tape::Opcode::Select, "a size uses xor or a table");
+  return static_cast<runtime::SizeOp>(opcode);
+}
+
+class Assembler {
+ public:
+  explicit Assembler(const Compilation& compilation)
+      : compilation_(compilation),
+        graph_(compilation.plan.graph),
+        inputs_(graph_.find(graph::kInput)),
+        arena_(plan::allocate(compilation.plan)) {}
+
+  runtime::Program run() && {
+    program_.target = compilation_.cpu.name;
+    program_.features = compilation_.cpu.features;
+    add_sizes();
+    add_ports();
+    for (const ir::Requirement& requirement : graph_.requirements) add_requirement(requirement);
+    for (size_t i = 0; i < compilation_.steps.size(); ++i) add_launch(compilation_.steps[i], compilation_.plan.groups[i]);
+    program_.arena_bytes = tape_.add(arena_.size);
+
+    program_.registers = tape_.slots();
+    for (const auto& [opcode, result, a, b, c] : tape_.steps()) program_.size_steps.push_back({size_op(opcode), result, a, b, c});
+    add_code_and_constants();
+    program_.plan = describe_plan(compilation_);
+    return std::move(program_);
+  }
+
+ private:
+  void add_sizes() {
+    for (const ir::Size& size : graph_.sizes) {
+      if (size.value) {
+        tape_.define(size.symbol, *size.value);
+      } else {
+        tape_.add_input(size.symbol);
+      }
+    }
+  }
+
+  runtime::Port port(const std::string& name, const ir::Type& type) {
+    runtime::Port port{name, type.element, {}};
+    for (const Expr& extent : type.shape) {
+      const auto named = std::ranges::find(graph_.sizes, extent, [](const ir::Size& size) { return Expr(size.symbol); });
+      port.shape.push_back({tape_.add(extent), !extent.is_constant(), named == graph_.sizes.end() ? "" : named->label});
+    }
+    return port;
+  }
+
+  void add_ports() {
+    for (const Value& input : inputs_) {
+      places_[input] = {Storage::Input, static_cast<uint32_t>(program_.inputs.size())};
+      program_.inputs.push_back(port(input->get<std::string>(), input->type));
+    }
+    for (const Value& output : graph_.find(graph::kOutput)) {
+      places_[output->operand(0)] = {Storage::Output, static_cast<uint32_t>(program_.outputs.size())};
+      program_.outputs.push_back(port(output->get<std::string>(), output->operand(0)->type));
+    }
+  }
+
+  void add_requirement(const ir::Requirement& requirement) {
+    runtime::Requirement result{tape_.add(requirement.holds), requirement.message, {}, {}};
+    for (const Expr& size : requirement.shown) result.shown.push_back(tape_.add(size));
+    ir::Variables used;
+    collect_variables(requirement.holds, used);
+    for (auto size = graph_.sizes.rbegin(); size != graph_.sizes.rend(); ++size) {
+      if (size->value && std::ranges::count(used, size->symbol) > 0) collect_variables(*size->value, used);
+    }
+    for (uint32_t i = 0; i < inputs_.size(); ++i) {
+      if (std::ranges::any_of(used, [&](const ir::Variable& size) { return depends_on(inputs_[i]->shape(), size); })) {
+        result.inputs.push_back(i);
+      }
+    }
+    program_.requirements.push_back(std::move(result));
+  }
+
+  runtime::Argument place(const schedule::Argument& argument) {
+    const auto& [tensor, layout] = argument;
+    if (places_.contains(tensor)) return places_.at(tensor);
+    if (!tensor->is(ir::kConstant)) return {Storage::Arena, tape_.add(arena_.offsets.at(tensor))};
+    const auto [entry, is_new] = constant_numbers_.emplace(std::pair(tensor, layout), constants_.size());
+    if (is_new) constants_.push_back(argument);
+    return {Storage::Constant, entry->second};
+  }
+
+  void add_launch(const Compilation::Step& step, const plan::Group& group) {
+    const ir::Function& kernel = compilation_.kernels[step.kernel];
+    runtime::Launch launch{.kernel = static_cast<uint32_t>(step.kernel),
+                           .blocks = tape_.add(step.blocks),
+                           .scratch_bytes = tape_.add(0),
+                           .flops = tape_.add(count_flops(group)),
+                           .bytes = tape_.add(count_bytes(group)),
+                           .faults = target::faults_of(kernel)};
+    for (const schedule::Argument& argument : step.arguments) launch.buffers.push_back(place(argument));
+    // The last two sizes are the range of blocks.
+    for (size_t i = 0; i + 2 < kernel.sizes.size(); ++i) launch.sizes.push_back(tape_.add(kernel.sizes[i].symbol));
+    program_.launches.push_back(std::move(launch));
+  }
+
+  void add_code_and_constants() {
+    program_.kernels.resize(compilation_.kernels.size());
+    parallel_for(program_.kernels.size(), [&](size_t i) {
+      auto [bytes, entry] = target::compile(compilation_.kernels[i], compilation_.cpu);
+      program_.kernels[i] = {std::move(bytes), entry};
+    });
+    program_.constants.resize(constants_.size());
+    parallel_for(constants_.size(), [&](size_t i) {
+      program_.constants[i] = plan::pack(constants_[i].tensor->get<Tensor>(), constants_[i].layout);
+    });
+  }
+
+  const Compilation& compilation_;
+  const ir::Function& graph_;
+  Values inputs_;
+  plan::Arena arena_;
+  index::Tape tape_;
+  ir::ValueMap<runtime::Argument> places_;
+  std::vector<schedule::Argument> constants_;
+  std::map<std::pair<Value, ir::Layout>, uint32_t> constant_numbers_;
+  runtime::Program program_;
+};
+
+}  // namespace
+
+runtime::Program assemble(const Compilation& compilation) { return Assembler(compilation).run(); }
+
+}  // namespace intarsia::driver

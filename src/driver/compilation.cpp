@@ -1,0 +1,28 @@
+#include "driver/compilation.h"
+
+#include "driver/parallel.h"
+#include "driver/passes.h"
+#include "driver/report.h"
+#include "ir/text.h"
+#include "kernel/passes/distribute.h"
+#include "support/error.h"
+
+namespace intarsia::driver {
+
+Compilation::Compilation(const ir::Function& graph, const CompileOptions& options)
+    : cpu(resolve_target(options)), plan(make_plan(simplify(graph, options), options)) {
+  std::unordered_map<std::string, size_t> by_text;
+  std::vector<size_t> first_users;
+  for (const plan::Group& group : plan.groups) {
+    auto [kernel, arguments] = schedule::schedule_for_cpu(group, plan, cpu);
+    const auto [entry, is_new] = by_text.emplace(to_string(kernel), kernels.size());
+    if (is_new) first_users.push_back(steps.size());
+    steps.push_back({std::move(arguments), entry->second, kernel::block_count(kernel)});
+    if (is_new) kernels.push_back(std::move(kernel));
+  }
+  parallel_for(kernels.size(), [&](size_t i) {
+    with_context([&] { return describe_nodes(plan.groups[first_users[i]]); }, [&] { kernels[i] = lower(std::move(kernels[i])); });
+  });
+}
+
+}  // namespace intarsia::driver

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "intarsia/options.h"
+#include "plan/plan.h"
+#include "schedule/schedule.h"
+
+namespace intarsia::driver {
+
+/// A graph that has been planned, scheduled and lowered: all but the machine code.
+struct Compilation {
+  /// The launch of one group.
+  struct Step {
+    std::vector<schedule::Argument> arguments;
+    size_t kernel;
+    ir::Expr blocks;
+  };
+
+  Compilation(const ir::Function& graph, const CompileOptions& options);
+
+  machine::Cpu cpu;
+  plan::Plan plan;
+  /// Groups with the same code share a kernel.
+  std::vector<ir::Function> kernels;
+  std::vector<Step> steps;  ///< One for each of the plan's groups.
+};
+
+}  // namespace intarsia::driver

@@ -1,0 +1,113 @@
+// The whole compiler, in order: simplify the graph, plan it, and lower each kernel that a schedule writes.
+
+#include "driver/passes.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "graph/passes/compose_views.h"
+#include "graph/passes/fold_constants.h"
+#include "graph/passes/fold_scales.h"
+#include "ir/clean.h"
+#include "ir/verify.h"
+#include "kernel/passes/apply_layouts.h"
+#include "kernel/passes/distribute.h"
+#include "kernel/passes/expand_math.h"
+#include "kernel/passes/fold_conditions.h"
+#include "kernel/passes/unroll.h"
+#include "kernel/passes/vectorize.h"
+#include "plan/fusion.h"
+#include "plan/isolate.h"
+#include "plan/layouts.h"
+#include "runtime/processor.h"
+#include "support/text.h"
+
+namespace intarsia {
+namespace driver {
+namespace {
+
+constexpr std::string_view kAssignLayouts = "assign-layouts";
+constexpr std::string_view kFuse = "fuse";
+
+constexpr Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
+constexpr Pass kCommonOps{"eliminate-common-ops", ir::eliminate_common_ops};
+constexpr Pass kFoldConstants{"fold-constants", graph::fold_constants, true};
+
+constexpr std::array kGraphPasses = std::to_array<Pass>({
+    kDeadCode,
+    kFoldConstants,
+    {"compose-views", graph::compose_views, true},
+    kCommonOps,
+    kDeadCode,
+    {"fold-scales", graph::fold_scales, true},
+    kDeadCode,
+    kFoldConstants,
+    kDeadCode,
+});
+
+constexpr std::array kKernelPasses = std::to_array<Pass>({
+    {"apply-layouts", kernel::apply_layouts},
+    {"expand-math", kernel::expand_math},
+    {"vectorize", kernel::vectorize},
+    {"unroll", kernel::unroll},
+    {"fold-conditions", kernel::fold_conditions},
+    kCommonOps,
+    kDeadCode,
+    {"distribute", kernel::distribute},
+});
+
+bool is_enabled(std::string_view name, const CompileOptions& options) { return !options.disable.contains(std::string(name)); }
+
+/// The verifier runs after the last pass, and after every one if INTARSIA_VERIFY is set.
+ir::Function run(std::span<const Pass> passes, ir::Function function, const ir::Dialect& dialect,
+                 const CompileOptions& options) {
+  static const bool verifies_each = std::getenv("INTARSIA_VERIFY") != nullptr;
+  for (const Pass& pass : passes) {
+    if (!is_enabled(pass.name, options)) continue;
+    function = pass.run(function);
+    if (!verifies_each && &pass != &passes.back()) continue;
+    with_context([&] { return fmt::format("after {}", pass.name); }, [&] { ir::verify(function, dialect); });
+  }
+  return function;
+}
+
+}  // namespace
+
+std::span<const Pass> graph_passes() { return kGraphPasses; }
+
+std::span<const Pass> kernel_passes() { return kKernelPasses; }
+
+machine::Cpu resolve_target(const CompileOptions& options) {
+  const std::vector<std::string> known = optimizations();
+  for (const std::string& name : options.disable) {
+    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}", quote(name),
+                        join(known, ", ", std::identity()));
+  }
+  return machine::find_cpu(options.target, runtime::has_feature);
+}
+
+ir::Function simplify(ir::Function graph, const CompileOptions& options) {
+  return run(kGraphPasses, std::move(graph), graph::dialect(), options);
+}
+
+plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
+  const ir::Function graph = plan::isolate_destinations(simplified);
+  plan::Plan plan = is_enabled(kAssignLayouts, options) ? plan::assign_layouts(graph) : plan::row_major_layouts(graph);
+  ir::verify(plan.graph, graph::dialect());
+  plan.groups = is_enabled(kFuse, options) ? plan::fuse(plan) : plan::separate(plan);
+  return plan;
+}
+
+ir::Function lower(ir::Function kernel) { return run(kKernelPasses, std::move(kernel), kernel::dialect(), {}); }
+
+}  // namespace driver
+
+std::vector<std::string> optimizations() {
+  std::set<std::string> names{std::string(driver::kAssignLayouts), std::string(driver::kFuse)};
+  for (const driver::Pass& pass : driver::kGraphPasses) {
+    if (pass.is_optional) names.emplace(pass.name);
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace intarsia

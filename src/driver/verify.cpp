@@ -1,0 +1,93 @@
+#include "driver/verify.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "driver/assemble.h"
+#include "driver/report.h"
+#include "graph/evaluate.h"
+#include "plan/pack.h"
+#include "runtime/executor.h"
+#include "support/error.h"
+
+namespace intarsia::driver {
+namespace {
+
+using ir::Number;
+
+/// The precision promise allows this share of an element, plus this share of the largest finite one.
+constexpr double kTolerance = 1e-4;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Deviation compare(std::string name, const Tensor& actual, const Tensor& reference) {
+  Deviation deviation{std::move(name)};
+  const std::vector<Number> got = ir::to_numbers(actual);
+  const std::vector<Number> expected = ir::to_numbers(reference);
+  const bool is_real = is_float(actual.type());
+  double largest = 0;
+  for (const Number number : expected) {
+    if (is_real && std::isfinite(number.real)) largest = std::max(largest, std::abs(number.real));
+  }
+  for (size_t i = 0; i < got.size(); ++i) {
+    if (!is_real && got[i].integer == expected[i].integer) continue;
+    const double a = is_real ? got[i].real : static_cast<double>(got[i].integer);
+    const double b = is_real ? expected[i].real : static_cast<double>(expected[i].integer);
+    const double rounded = actual.type() == ElementType::F32 ? static_cast<float>(b) : b;
+    if (is_real && (a == rounded || (std::isnan(a) && std::isnan(b)))) continue;
+    const double error = std::isfinite(a - b) ? std::abs(a - b) : kInfinity;
+    // Denormals count as zero.
+    const double allowed = kTolerance * (largest + std::abs(b)) + 2 * std::numeric_limits<float>::min();
+    deviation.largest_error = std::max(deviation.largest_error, error);
+    deviation.share_of_tolerance = std::max(deviation.share_of_tolerance, is_real && std::isfinite(error) ? error / allowed : kInfinity);
+  }
+  return deviation;
+}
+
+/// Compares each tensor that the kernels write, once it is complete, with the value in the planned graph.
+std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation, const runtime::Executor& executor,
+                                                 const std::vector<Tensor>& inputs) {
+  const plan::Plan& plan = compilation.plan;
+  ir::ValueMap<size_t> last_writers;
+  for (size_t step = 0; step < plan.groups.size(); ++step) last_writers[plan.groups[step].destination] = step;
+  ir::ValueMap<Tensor> references;
+  graph::evaluate(plan.graph, inputs, [&](const ir::Value& op, const Tensor& result) {
+    if (last_writers.contains(op)) references[op] = result;
+  });
+
+  std::optional<Deviation> first;
+  executor.run(inputs, [&](const runtime::LaunchEvent& event) {
+    const plan::Group& group = plan.groups[event.launch];
+    if (first || last_writers.at(group.destination) != event.launch) return;
+    const Tensor& reference = references.at(group.destination);
+    const ir::Layout& layout = plan.layouts.at(group.destination);
+    const ir::Exprs shape(reference.shape().begin(), reference.shape().end());
+    const Tensor stored(group.destination->element(), constant_values(layout.stored_shape(shape)),
+                        {std::shared_ptr<void>(), event.buffers.back()});
+    Deviation deviation = compare(fmt::format("kernel {} ({})", event.launch, describe_nodes(group)),
+                                  plan::unpack(stored, layout, reference.shape()), reference);
+    if (!deviation.ok()) first = std::move(deviation);
+  });
+  return first;
+}
+
+}  // namespace
+
+Verdict verify(const ir::Function& graph, const CompileOptions& options, const std::vector<Tensor>& inputs) {
+  const Compilation compilation(graph, options);
+  const runtime::Executor executor(assemble(compilation), options.threads);
+  const std::vector<Tensor> outputs = executor.run(inputs);
+  const std::vector<Tensor> references = graph::evaluate(graph, inputs);
+
+  Verdict verdict;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    check(outputs[i].shape() == references[i].shape(), "an output has another shape than the reference");
+    verdict.outputs.push_back(compare(executor.program().outputs[i].name, outputs[i], references[i]));
+  }
+  if (!std::ranges::all_of(verdict.outputs, &Deviation::ok)) {
+    verdict.first_wrong_kernel = find_first_wrong_kernel(compilation, executor, inputs);
+  }
+  return verdict;
+}
+
+}  // namespace intarsia::driver

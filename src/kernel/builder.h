@@ -1,0 +1,50 @@
+#pragma once
+
+#include "kernel/ops.h"
+
+namespace intarsia::kernel {
+
+/// Where a load or a store goes.
+struct Place {
+  Value buffer;
+  Exprs subscripts;
+  /// Only the vectoriser sets these.
+  Access access = Access::Scalar;
+  Variables lanes = {};
+};
+
+/// Builds a kernel. Loops and branches take their bodies as functions:
+///
+///     builder.loop(Loop::Parallel, "row", n, [&](const Expr& row) {
+///       builder.store({y, {row}}, builder.apply(Scalar::Sqrt, {builder.load({x, {row}})}));
+///     });
+class Builder : public ir::Builder {
+ public:
+  using ir::Builder::Builder;
+  using Body = std::function<void()>;
+
+  /// Row-major unless a layout is given.
+  Value buffer(Memory memory, Type type, std::optional<Layout> layout = {});
+
+  /// A loop of one iteration is just its body.
+  void loop(Loop kind, const std::string& name, const Expr& extent, const std::function<void(const Expr&)>& body);
+  /// A branch that is already decided is just that side.
+  void when(const Predicate& predicate, const Body& then, const Body& otherwise = {});
+  Value test(const Predicate& predicate, const Variables& lanes = {});
+  /// As `test`, but null if the predicate always holds.
+  Value mask(const Predicate& predicate, const Variables& lanes = {});
+
+  /// A new variable in [0, extent) with the given value, which is checked where `mask` holds.
+  Variable bind(const Value& value, const Expr& extent, std::string fault, const Value& mask = nullptr);
+
+  /// If any operand is a vector, the scalars among them are broadcast.
+  Value apply(Scalar function, Values operands, std::optional<ElementType> result = {});
+  Value load(const Place& place, const Value& mask = nullptr);
+  void store(const Place& place, const Value& value, const Value& mask = nullptr);
+
+  /// Leaves a value that has the lanes as it is.
+  Value broadcast(const Value& value, const Exprs& lanes);
+  Value shuffle(const Value& a, const Value& b, std::vector<int64_t> picks);
+};
+
+}  // namespace intarsia::kernel

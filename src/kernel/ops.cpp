@@ -1,0 +1,136 @@
+#include "kernel/ops.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace intarsia::kernel {
+namespace {
+
+size_t mask_position(const Op& op) { return op.is(kStore) ? 2 : 1; }
+
+void verify_mask(const Op& op, const Exprs& lanes) {
+  check(op.operands.size() == mask_position(op) || op.operands.size() == mask_position(op) + 1,
+        "wrong number of operands");
+  const Value mask = mask_of(op);
+  check(!mask || mask->type == Type{ElementType::Bool, lanes}, "a mask has a bool for each lane");
+}
+
+void verify_buffer(const Op& op) {
+  check(op.get<Layout>().rank() == op.rank(), "the layout has the buffer's rank");
+  check(is_argument(op) || product(op.shape()).is_constant(), "a local buffer has a constant size");
+}
+
+void verify_for(const Op& op) {
+  check(op.axes.size() == 1, "a loop has one axis");
+  const bool is_expanded = op.variant == Loop::Unrolled || op.variant == Loop::Vectorized;
+  check(!is_expanded || op.axes[0].extent().is_constant(), "this kind of loop has a constant extent");
+}
+
+void verify_if(const Op& op) {
+  check(op.operands.size() == 1 && op.operand(0)->type == Type{ElementType::Bool, {}}, "a condition is one bool");
+}
+
+void verify_test(const Op& op) {
+  check(op.axes.size() <= 1 && op.type == Type{ElementType::Bool, extents(op.axes)}, "a test is a bool per lane");
+}
+
+void verify_bind(const Op& op) {
+  check(op.axes.size() == 1 && op.operand(0)->element() == ElementType::I64, "a bind gives one axis an int64");
+  verify_mask(op, op.operand(0)->shape());
+}
+
+void verify_apply(const Op& op) {
+  check(result_type(op.variant.as<Scalar>(), operand_elements(op), op.element()) == op.element(),
+        "the result has the function's type");
+  for (const ir::Operand& operand : op.operands) {
+    check(operand.value->shape() == op.shape(), "the operands have the result's lanes");
+  }
+}
+
+void verify_access(const Op& op) {
+  const Value& buffer = op.operand(0);
+  check(buffer->is(kBuffer) && op.operands[0].map && op.map(0).defined.always(), "an access indexes a buffer");
+  check(op.is(kLoad) || !buffer->is(kBuffer, Memory::Input), "an input is read-only");
+  const bool has_lanes = op.variant != Access::Scalar && op.variant != Access::Broadcast;
+  check(op.axes.size() == has_lanes, "exactly the vector accesses bind a lane");
+  const Type moved = op.is(kLoad) ? op.type : op.operand(1)->type;
+  check(moved == Type{buffer->element(), extents(op.axes)}, "an access moves one element for each lane");
+  verify_mask(op, moved.shape);
+  if (has_lanes && op.variant != Access::Gather) {
+    check(buffer->rank() == 1 && stride(op.map(0).results[0], op.axes[0]) == Expr(1), "the lanes are consecutive");
+  }
+}
+
+void verify_broadcast(const Op& op) {
+  check(op.rank() == 1 && op.operand(0)->type == Type{op.element(), {}}, "a broadcast makes a vector of a scalar");
+}
+
+void verify_shuffle(const Op& op) {
+  const auto& picks = op.get<std::vector<int64_t>>();
+  const Type& source = op.operand(0)->type;
+  check(source.shape.size() == 1 && source == op.operand(1)->type, "a shuffle takes two vectors of one type");
+  check(op.type == Type{source.element, {std::ssize(picks)}}, "a shuffle has a lane for each pick");
+  check(std::ranges::all_of(picks, [&](int64_t pick) { return pick >= 0 && pick < 2 * lane_count(source); }),
+        "a pick is out of range");
+}
+
+const std::vector<std::string_view> kAccessNames{"scalar", "broadcast", "contiguous", "permute", "gather"};
+
+}  // namespace
+
+using ir::PayloadKind;
+
+const ir::OpDef kBuffer{.name = "buffer",
+                        .variants = {"input", "output", "local"},
+                        .payload = PayloadKind::Layout,
+                        .has_effect = true,
+                        .verify = verify_buffer};
+const ir::OpDef kFor{.name = "for",
+                     .variants = {"serial", "parallel", "unrolled", "vectorized"},
+                     .regions = 1,
+                     .has_result = false,
+                     .verify = verify_for};
+const ir::OpDef kIf{.name = "if", .regions = 2, .has_result = false, .verify = verify_if};
+const ir::OpDef kTest{.name = "test", .payload = PayloadKind::Predicate, .verify = verify_test};
+const ir::OpDef kLet{.name = "let",
+                     .payload = PayloadKind::Expr,
+                     .has_result = false,
+                     .has_effect = true,
+                     .declares_axes = true,
+                     .verify = [](const Op& op) { check(op.axes.size() == 1, "a let has one axis"); }};
+const ir::OpDef kBind{.name = "bind",
+                      .payload = PayloadKind::Text,
+                      .has_result = false,
+                      .has_effect = true,
+                      .declares_axes = true,
+                      .verify = verify_bind};
+const ir::OpDef kApply{.name = "apply", .variants = ir::scalar_names(), .verify = verify_apply};
+const ir::OpDef kLoad{.name = "load",
+                      .variants = kAccessNames,
+                      .reads_state = [](const Op& op) { return !op.operand(0)->is(kBuffer, Memory::Input); },
+                      .verify = verify_access};
+const ir::OpDef kStore{
+    .name = "store", .variants = kAccessNames, .has_result = false, .has_effect = true, .verify = verify_access};
+const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
+const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
+
+const ir::Dialect& dialect() {
+  static const ir::Dialect ops{&kBuffer, &kFor,  &kIf,   &kConstant, &kIndex,     &kTest,   &kLet,
+                               &kBind,   &kApply, &kLoad, &kStore,    &kBroadcast, &kShuffle};
+  return ops;
+}
+
+Value mask_of(const Op& op) {
+  return op.operands.size() > mask_position(op) ? op.operands.back().value : nullptr;
+}
+
+Predicate in_bounds(const Value& buffer, const Exprs& subscripts) {
+  Predicate inside;
+  for (int axis = 0; axis < buffer->rank(); ++axis) {
+    inside.require(Predicate::within(subscripts[axis], buffer->shape()[axis]));
+  }
+  return inside;
+}
+
+}  // namespace intarsia::kernel

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "ir/function.h"
+
+/// The kernel IR: loops over buffers.
+///
+/// Values are scalars, or after vectorisation vectors, whose one axis is the lanes. An op that needs to know
+/// its lane binds a variable for it. Loop counters are index variables and not values, so each address is an
+/// index expression that passes can reason about.
+///
+///     %0: f32[n] = buffer.output {"A"}
+///     for.parallel (t < (n + 15) / 16) {
+///       for.vectorized (lane < 16) {
+///         %1: bool = test {n >= t * 16 + lane + 1}
+///         %2: f32 = constant {0}
+///         store.scalar %0[t * 16 + lane], %2, %1
+///       }
+///     }
+namespace intarsia::kernel {
+
+using ir::Block;
+using ir::Expr;
+using ir::Exprs;
+using ir::Function;
+using ir::IndexMap;
+using ir::kConstant;
+using ir::kIndex;
+using ir::Layout;
+using ir::Op;
+using ir::Predicate;
+using ir::Scalar;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+using ir::Variable;
+using ir::Variables;
+
+enum class Memory : uint8_t {
+  Input,   ///< An argument that nothing writes while the kernel runs.
+  Output,  ///< An argument that overlaps no other.
+  Local,   ///< Starts uninitialised. It stays in registers if all its subscripts become constant.
+};
+
+enum class Loop : uint8_t {
+  Serial,
+  Parallel,    ///< Independent iterations, for any thread. Such loops are a kernel's outermost.
+  Unrolled,    ///< Needs a constant extent.
+  Vectorized,  ///< Independent iterations, as the lanes of a vector. Needs a constant extent.
+};
+
+/// How the lanes of an access lie in memory.
+enum class Access : uint8_t {
+  Scalar,      ///< There are no lanes.
+  Broadcast,   ///< A scalar load that every lane uses.
+  Contiguous,  ///< One after the other.
+  Permute,     ///< As Contiguous, for one of the windows out of which a shuffle picks the lanes.
+  Gather,      ///< Anywhere. Of lanes that store to one place, the last wins.
+};
+
+/// Memory, with a shape and a layout. Arguments come at the top level, in the order of the call.
+extern const ir::OpDef kBuffer;
+/// Runs its region for each value of its axis.
+extern const ir::OpDef kFor;
+/// Runs one of two regions, by a bool.
+extern const ir::OpDef kIf;
+/// Whether its predicate holds.
+extern const ir::OpDef kTest;
+/// Gives its axis the value of its payload, which lies in the axis's range.
+extern const ir::OpDef kLet;
+/// Gives its axis the value of its first operand. If that is out of range, the kernel stops with the payload
+/// as its error. Where an optional mask is false, nothing is checked and the axis is 0.
+extern const ir::OpDef kBind;
+/// A scalar function, lane by lane.
+extern const ir::OpDef kApply;
+/// Takes a buffer and an optional mask. Where the mask is false the subscripts may be anything, and so may
+/// the result.
+extern const ir::OpDef kLoad;
+/// Takes a buffer, a value and an optional mask. Where the mask is false it writes nothing.
+extern const ir::OpDef kStore;
+/// A scalar in every lane.
+extern const ir::OpDef kBroadcast;
+/// The lanes that its payload names, counting through two vectors of one type.
+extern const ir::OpDef kShuffle;
+
+const ir::Dialect& dialect();
+
+inline bool is_access(const Op& op) { return op.is(kLoad) || op.is(kStore); }
+inline bool is_argument(const Op& op) { return op.is(kBuffer) && !op.is(kBuffer, Memory::Local); }
+
+/// The number of lanes of a value: 1 for a scalar.
+inline int64_t lane_count(const Type& type) { return constant_value(product(type.shape)); }
+
+/// The mask of a load, a store or a bind, or null.
+Value mask_of(const Op& op);
+
+/// Holds where the subscripts of an access lie inside its buffer.
+Predicate in_bounds(const Value& buffer, const Exprs& subscripts);
+
+}  // namespace intarsia::kernel

@@ -1,0 +1,50 @@
+#include "kernel/passes/distribute.h"
+
+#include <algorithm>
+
+#include "ir/rewriter.h"
+#include "kernel/builder.h"
+#include "support/error.h"
+
+namespace intarsia::kernel {
+namespace {
+
+/// The blocks in one run through `block`.
+Expr count_blocks(const Block& block) {
+  const auto is_parallel = [](const Value& op) { return op->is(kFor, Loop::Parallel); };
+  const auto loop = std::ranges::find_if(block, is_parallel);
+  if (loop == block.end()) return 1;
+  for (const Value& op : block) {
+    check(op == *loop || (op->regions.empty() && (!op->def->has_effect || is_argument(*op))),
+          "a parallel loop has a neighbour with an effect");
+  }
+  return (*loop)->axes[0].extent() * count_blocks((*loop)->regions[0]);
+}
+
+}  // namespace
+
+Expr block_count(const Function& kernel) { return count_blocks(kernel.body); }
+
+Function distribute(const Function& kernel) {
+  const Variable first = Variable::size("first");
+  const Variable last = Variable::size("last");
+  Builder builder(kernel);
+  builder.function().sizes.insert(builder.function().sizes.end(), {{first}, {last}});
+
+  Expr base;  // The first block of the enclosing iteration.
+  return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
+    if (!old->is(kFor, Loop::Parallel)) return rewriter.copy(old);
+    const Variable& counter = old->axes[0];
+    const Expr weight = count_blocks(old->regions[0]);
+    const Expr begin = max(first - base, 0) / weight;
+    const Expr end = min(ceil_div(max(last - base, 0), weight), counter.extent());
+    builder.loop(Loop::Serial, counter.name() + "_step", end - begin, [&](const Expr& step) {
+      builder.add({.def = &kLet, .axes = {counter}, .payload = begin + step});
+      base += counter * weight;
+      rewriter.rewrite(old->regions[0]);
+    });
+    return nullptr;
+  });
+}
+
+}  // namespace intarsia::kernel

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernel/ops.h"
+
+namespace intarsia::kernel {
+
+/// Makes a kernel run only its blocks [first, last), which become its last two sizes. A block is an
+/// iteration of the whole nest of parallel loops, in row-major order. Those loops become serial ones with
+/// clipped bounds, so a run of blocks costs no division for each.
+///
+/// Needs the parallel loops to be nested in one another, with no effect outside the innermost, and with
+/// extents that depend only on sizes.
+Function distribute(const Function& kernel);
+
+/// The number of blocks of a kernel that is yet to be distributed.
+Expr block_count(const Function& kernel);
+
+}  // namespace intarsia::kernel

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace intarsia::machine {
+
+/// What the compiler knows about a processor. Nothing else decides which code it gets.
+struct Cpu {
+  std::string name;    ///< As `target=` spells it.
+  std::string triple;  ///< This and the features are by LLVM's names.
+  std::vector<std::string> features;
+
+  int vector_bytes;
+  int vector_registers;
+  /// The multiply-adds that start in each cycle, and the cycles that one takes.
+  int vector_pipes = 2;
+  int vector_latency = 4;
+
+  /// Of one core.
+  int64_t l2_bytes = int64_t{1} << 20;
+};
+
+/// Resolves "cpu" to the best that this processor runs. Throws Unsupported for a target that Intarsia lacks.
+Cpu find_cpu(std::string_view target, bool (*host_has_feature)(std::string_view));
+
+/// Differs between any two descriptions that do.
+std::string to_string(const Cpu& cpu);
+
+}  // namespace intarsia::machine

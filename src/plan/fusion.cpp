@@ -1,0 +1,190 @@
+#include "plan/fusion.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "plan/layouts.h"
+
+namespace intarsia::plan {
+namespace {
+
+using graph::is_reduction;
+
+/// Bounds the size of a kernel, and so its time to compile and the depth of recursion over its members.
+constexpr size_t kMostMembers = 64;
+
+bool is_computed(const Op& op) {
+  return !op.is(graph::kInput) && !op.is(graph::kOutput) && !op.is(graph::kConstant) && !op.is(graph::kConcat);
+}
+
+Group lone_group(const Value& op) { return {{op}, op, {{op, index::to_exprs(op->axes)}}, {}, {}}; }
+
+/// The axes of `user` in terms of the anchor's, if it can be computed in the anchor's loops. It must read
+/// each member just where that is computed; any axes that it has left over must be the reduced ones.
+std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_spread) {
+  std::vector<std::optional<Expr>> point(user.axes.size());
+  for (const auto& [value, map] : user.operands) {
+    if (!group.points.contains(value)) continue;
+    if (!map->defined.always()) return std::nullopt;
+    for (int i = 0; i < value->rank(); ++i) {
+      if (value->shape()[i] == 1) continue;
+      const size_t axis = std::ranges::find(user.axes, map->results[i], [](const Variable& v) { return Expr(v); }) -
+                          user.axes.begin();
+      const Expr& position = group.points.at(value)[i];
+      if (axis == point.size() || user.axes[axis].extent() != value->shape()[i]) return std::nullopt;
+      if (point[axis].value_or(position) != position || (!point[axis] && std::ranges::count(point, position) > 0)) {
+        return std::nullopt;
+      }
+      point[axis] = position;
+    }
+  }
+
+  Variables unused;
+  std::ranges::copy_if(graph::extra_axes(*group.anchor), std::back_inserter(unused), [&](const Variable& axis) {
+    return may_spread && axis.extent() != 1 && std::ranges::count(point, Expr(axis)) == 0;
+  });
+  auto next = unused.begin();
+  Exprs result;
+  for (const Variable& axis : user.axes) {
+    const std::optional<Expr>& known = point[result.size()];
+    if (known || axis.extent() == 1) {
+      result.push_back(known.value_or(0));
+    } else if (next != unused.end() && next->extent() == axis.extent()) {
+      result.push_back(*next++);
+    } else {
+      return std::nullopt;
+    }
+  }
+  if (next != unused.begin() && next != unused.end()) return std::nullopt;
+  return result;
+}
+
+/// Whether a reduction at `point` sums over just what the anchor does.
+bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
+  const auto moving = [](std::span<const Expr> exprs) {
+    std::set<Expr> set(exprs.begin(), exprs.end());
+    set.erase(0);
+    return set;
+  };
+  return user.map(0).defined.always() &&
+         moving(std::span(point).subspan(user.rank())) == moving(index::to_exprs(graph::extra_axes(anchor)));
+}
+
+class Fuser {
+ public:
+  explicit Fuser(const Plan& plan) : plan_(plan), nominal_(plan.graph), users_(graph::find_users(plan.graph)) {
+    for (const Value& op : plan.graph.body) positions_.emplace(op, positions_.size());
+  }
+
+  std::vector<Group> run(bool fuses) {
+    for (const Value& op : plan_.graph.body) {
+      if (fuses && is_reduction(*op) && !owners_.contains(op)) adopt(with_epilogue(op));
+    }
+    for (const Value& op : std::views::reverse(plan_.graph.body)) {
+      if (!is_computed(*op) || owners_.contains(op)) continue;
+      if (const auto owner = fuses ? host_of(op) : std::nullopt) {
+        groups_[owners_[op] = *owner].members.push_back(op);
+      } else {
+        adopt(lone_group(op));
+      }
+    }
+    const auto position = [&](const Value& op) { return positions_.at(op); };
+    for (Group& group : groups_) {
+      std::ranges::sort(group.members, {}, position);
+      choose_destination(group);
+    }
+    std::ranges::sort(groups_, {}, [&](const Group& group) { return position(group.root()); });
+    return std::move(groups_);
+  }
+
+ private:
+  void adopt(Group group) {
+    for (const Value& member : group.members) owners_[member] = groups_.size();
+    groups_.push_back(std::move(group));
+  }
+
+  bool reduces_rows(const Op& op) const {
+    if (!op.is(graph::kReduce) || !op.map(0).defined.always()) return false;
+    return std::ranges::any_of(graph::extra_axes(op), [&](const Variable& axis) {
+      return step_along(op.operands[0], axis, plan_.layouts.at(op.operand(0)), nominal_) == 1;
+    });
+  }
+
+  Group with_epilogue(const Value& anchor) const {
+    const bool is_row = reduces_rows(*anchor);
+    Group group = lone_group(anchor);
+    Group converged = group;
+    std::map<size_t, Value> waiting;
+    while (group.members.size() < kMostMembers) {
+      for (const Value& user : users_.at(group.root())) waiting.emplace(positions_.at(user), user);
+      if (waiting.empty()) break;
+      const Value user = waiting.extract(waiting.begin()).mapped();
+      const bool reduces = is_row && user->is(graph::kReduce);
+      if (owners_.contains(user) || !(reduces || user->is(graph::kElementwise) || is_plain_view(*user))) break;
+      const auto point = point_in(group, *user, is_row);
+      if (!point || (reduces && !reduces_same_axes(*anchor, *user, *point))) break;
+      group.members.push_back(user);
+      group.points[user] = *point;
+      if (waiting.empty()) converged = group;
+    }
+    return converged;
+  }
+
+  static bool is_plain_view(const Op& op) { return op.is(graph::kView) && op.operands.size() == 1; }
+
+  /// The group that can compute `op` where it reads it.
+  std::optional<size_t> host_of(const Value& op) const {
+    std::optional<size_t> host;
+    for (const Value& user : users_.at(op)) {
+      if (!owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user)) return std::nullopt;
+      host = owners_.at(user);
+      const bool is_free = op->is(graph::kIndex) || (op->is(graph::kView) && !user->is(graph::kContract));
+      if (!is_free && reads_again(*user, op)) return std::nullopt;
+    }
+    if (host && groups_[*host].members.size() >= kMostMembers) return std::nullopt;
+    // Reads through different maps would each compute it, and a chain of such ops would double at every link.
+    return read_at_one_point(op) ? host : std::nullopt;
+  }
+
+  bool reads_again(const Op& user, const Value& op) const {
+    const auto axes = user.is(graph::kGather) ? graph::result_axes(user) : std::span(user.axes);
+    return nominal_(product(extents(axes))) > nominal_(product(op->shape()));
+  }
+
+  bool read_at_one_point(const Value& op) const {
+    std::set<Exprs> subscripts;
+    for (const Value& user : users_.at(op)) {
+      for (const ir::Operand& operand : user->operands) {
+        if (operand.value == op) subscripts.insert(operand.map->results);
+      }
+    }
+    return subscripts.size() == 1 || op->operands.empty();
+  }
+
+  void choose_destination(Group& group) const {
+    group.destination = group.root();
+    group.corner = Exprs(group.root()->rank());
+    for (const Value& user : users_.at(group.root())) {
+      if (!user->is(graph::kConcat)) continue;
+      const auto piece = std::ranges::find(user->operands, group.root(), &ir::Operand::value);
+      group.destination = user;
+      for (int axis = 0; axis < user->rank(); ++axis) group.corner[axis] = user->axes[axis] - piece->map->results[axis];
+    }
+  }
+
+  const Plan& plan_;
+  NominalSizes nominal_;
+  ValueMap<Values> users_;
+  ValueMap<size_t> positions_;
+  ValueMap<size_t> owners_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace
+
+std::vector<Group> fuse(const Plan& plan) { return Fuser(plan).run(true); }
+
+std::vector<Group> separate(const Plan& plan) { return Fuser(plan).run(false); }
+
+}  // namespace intarsia::plan

@@ -1,0 +1,236 @@
+#include "schedule/cpu/tiles.h"
+
+#include <algorithm>
+
+#include "support/arithmetic.h"
+
+namespace intarsia::schedule::cpu {
+namespace {
+
+using kernel::Loop;
+
+/// With more edge tiles than this, code of their own would take too long to compile.
+constexpr size_t kMostEdgeVersions = 4;
+
+/// A tile's place along one of its two loops.
+struct Span {
+  Expr start;
+  int64_t count;  ///< Of rows or vectors.
+  bool is_interior;
+};
+
+/// The conditions of `predicate` for which `keep` holds.
+template <class Keep>
+Predicate filter(const Predicate& predicate, const Keep& keep) {
+  Predicate kept;
+  for (const Expr& condition : predicate.conditions()) {
+    if (keep(condition)) kept.require(condition);
+  }
+  return kept;
+}
+
+/// Holds only where `predicate` does for all values of the `loops`.
+Predicate for_all(const Predicate& predicate, const Variables& loops) {
+  Predicate result;
+  for (Expr condition : predicate.conditions()) {
+    for (const Variable& loop : loops) {
+      const auto step = stride(condition, loop);
+      if (!step || !step->is_constant()) return {-1};
+      condition = index::Substitution(loop, step->constant_term() > 0 ? 0 : loop.extent() - 1)(condition);
+    }
+    result.require(condition);
+  }
+  return result;
+}
+
+class TileEmitter {
+ public:
+  TileEmitter(kernel::Builder& builder, const Problem& problem, const Tiling& tiling)
+      : builder_(builder),
+        nest_(problem.nest),
+        tiling_(tiling),
+        anchor_(problem.group.anchor),
+        emitter_(builder, problem.group, problem.arguments) {
+    const auto uses = [](const Variable& loop) { return [&loop](const Expr& e) { return depends_on(e, loop); }; };
+    lane_guards_ = filter(nest_.has_term, uses(tiling.column_loop));
+    const Predicate others = filter(nest_.has_term, std::not_fn(uses(tiling.column_loop)));
+    row_guards_ = filter(others, uses(tiling.row_loop));
+    tile_guards_ = filter(others, std::not_fn(uses(tiling.row_loop)));
+  }
+
+  void run() { emit_blocks(0, {}); }
+
+ private:
+  /// The iterations of `outer[depth]`, counting the row loop in tiles.
+  Expr iterations(size_t depth) const {
+    const Variable& loop = tiling_.outer[depth];
+    return ceil_div(loop.extent(), loop == tiling_.row_loop ? tiling_.rows : 1);
+  }
+
+  void emit_panels(const std::function<void()>& body) {
+    builder_.loop(Loop::Parallel, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()), [&](const Expr& panel) {
+      panel_ = panel;
+      body();
+    });
+  }
+
+  /// Emits the parallel loops from `outer[depth]` inwards. Blocks where `exists` is false do nothing.
+  void emit_blocks(size_t depth, const Predicate& exists) {
+    if (depth == tiling_.outer.size()) {
+      const auto tiles = [&] { builder_.when(exists, [&] { emit_versions(); }); };
+      depth == tiling_.panel_depth ? emit_panels(tiles) : tiles();
+      return;
+    }
+    const Expr total = iterations(depth);
+    const auto emit_range = [&](const Expr& start, const Expr& count) {
+      builder_.loop(Loop::Parallel, depth + 1 == tiling_.outer.size() ? "tile" : "i", count, [&](const Expr& counter) {
+        Predicate inside = exists;
+        inside.require(total - 1 - start - counter);
+        row_tile_ = start + counter;
+        values_.set(tiling_.outer[depth], start + counter);
+        emit_blocks(depth + 1, inside);
+      });
+    };
+    if (depth != tiling_.panel_depth) {
+      emit_range(0, total);
+      return;
+    }
+    // Chunks are made equal, so that few blocks are empty and threads get equal shares.
+    const Expr chunks = tiling_.chunk ? ceil_div(total, *tiling_.chunk) : 1;
+    const Expr length = max(ceil_div(total, chunks), 0);
+    builder_.loop(Loop::Parallel, "chunk", chunks,
+                  [&](const Expr& chunk) { emit_panels([&] { emit_range(chunk * length, length); }); });
+  }
+
+  void emit_versions() {
+    const Expr& columns = tiling_.column_loop.extent();
+    const int64_t width = tiling_.panel_width();
+    const auto rows = [&](const Span& span) { for_row_versions([&](const Span& row_span) { emit_tile(row_span, span); }); };
+    builder_.when(
+        {columns / width - 1 - panel_}, [&] { rows({panel_ * width, tiling_.vectors, true}); },
+        [&] {
+          const int64_t left = columns.is_constant() ? columns.constant_term() % width : width;
+          rows({columns / width * width, intarsia::ceil_div(left, tiling_.lanes), false});
+        });
+  }
+
+  /// Where tile number `tile` is whole and meets no padding.
+  Predicate is_interior(const Expr& tile) const {
+    const Variable row("row", tiling_.rows);
+    index::Substitution values = values_;
+    for (const Variable& loop : tiling_.reduced) values.erase(loop);
+    values.set(tiling_.row_loop, tile * tiling_.rows + row);
+    Variables loops = tiling_.reduced;
+    loops.push_back(row);
+    Predicate interior = for_all(row_guards_.substitute(values), loops);
+    interior.require(tiling_.row_loop.extent() / tiling_.rows - 1 - tile);
+    return interior;
+  }
+
+  /// The tiles that are not interior, if they are known and few.
+  std::optional<std::vector<int64_t>> edge_tiles() const {
+    const auto count = iterations(tiling_.outer.size() - 1).as_constant();
+    if (!count || !tiling_.row_loop.extent().is_constant()) return std::nullopt;
+    // The conditions are linear, so the interior is one range.
+    std::vector<int64_t> edges;
+    int64_t low = 0;
+    for (; low < *count && edges.size() <= kMostEdgeVersions && !is_interior(low).always(); ++low) edges.push_back(low);
+    for (int64_t high = *count - 1; high > low && edges.size() <= kMostEdgeVersions && !is_interior(high).always(); --high) {
+      edges.push_back(high);
+    }
+    return edges.size() <= kMostEdgeVersions ? std::optional(edges) : std::nullopt;
+  }
+
+  void for_row_versions(const std::function<void(const Span&)>& body) {
+    const int64_t rows = tiling_.rows;
+    const auto interior = [&] { body({row_tile_ * rows, rows, true}); };
+    const auto edges = edge_tiles();
+    if (!edges) {
+      builder_.when(is_interior(row_tile_), interior, [&] { body({row_tile_ * rows, rows, false}); });
+      return;
+    }
+    const int64_t height = constant_value(tiling_.row_loop.extent());
+    const std::function<void(size_t)> from = [&](size_t next) {
+      if (next == edges->size()) return interior();
+      const int64_t tile = (*edges)[next];
+      const bool is_only_one_left = next + 1 == intarsia::ceil_div(height, rows);
+      builder_.when(
+          is_only_one_left ? Predicate{} : Predicate{row_tile_ - tile, tile - row_tile_},
+          [&] { body({tile * rows, std::min(rows, height - tile * rows), false}); }, [&] { from(next + 1); });
+    };
+    from(0);
+  }
+
+  /// Visits each element of a tile at which `guards` hold, with its place among the totals.
+  void for_each_element(const Span& rows, const Span& columns, const Predicate& guards,
+                        const std::function<void(const Site&, const Exprs& slot)>& body) {
+    builder_.loop(Loop::Unrolled, "row", rows.count, [&](const Expr& row) {
+      values_.set(tiling_.row_loop, rows.start + row);
+      Predicate exists = guards.substitute(values_);
+      exists.require(tiling_.row_loop.extent() - 1 - rows.start - row);
+      builder_.when(rows.is_interior ? Predicate{} : exists, [&] {
+        for_each_vector(builder_, columns.start, columns.count, tiling_.lanes, [&](const Lanes& lanes) {
+          values_.set(tiling_.column_loop, lanes.position);
+          const Predicate inside{columns.is_interior ? 0 : tiling_.column_loop.extent() - 1 - lanes.position};
+          body({values_(nest_.point), lanes.lane, inside}, {row, lanes.slot[0], lanes.slot[1]});
+        });
+      });
+    });
+  }
+
+  /// Emits the loops over terms from `reduced[depth]` inwards, with each guard as far out as it can go.
+  void for_each_term(size_t depth, const Predicate& pending, const std::function<void()>& body) {
+    const auto inner = std::span(tiling_.reduced).subspan(depth);
+    const auto must_wait = [&](const Expr& condition) {
+      return std::ranges::any_of(inner, [&](const Variable& loop) { return depends_on(condition, loop); });
+    };
+    builder_.when(filter(pending, std::not_fn(must_wait)).substitute(values_), [&] {
+      if (inner.empty()) return body();
+      const Loop kind = std::ranges::count(tiling_.unrolled, inner[0]) > 0 ? Loop::Unrolled : Loop::Serial;
+      for_each_point(builder_, kind, inner.first(1), values_,
+                     [&] { for_each_term(depth + 1, filter(pending, must_wait), body); });
+    });
+  }
+
+  void emit_tile(const Span& rows, const Span& columns) {
+    if (!graph::is_reduction(*anchor_)) {
+      for_each_element(rows, columns, {}, [&](const Site& site, const Exprs&) { emitter_.store(site); });
+      return;
+    }
+    const ElementType type = anchor_->element();
+    const Value totals = builder_.buffer(kernel::Memory::Local, {type, {rows.count, columns.count, tiling_.lanes}});
+    for_each_element({0, rows.count, true}, columns, {}, [&](const Site&, const Exprs& slot) {
+      builder_.store({totals, slot}, builder_.scalar(type, identity_of(graph::combiner(*anchor_), type)));
+    });
+    for_each_term(0, tile_guards_, [&] {
+      for_each_element(rows, columns, row_guards_, [&](const Site& site, const Exprs& slot) {
+        builder_.when(lane_guards_.substitute(values_), [&] {
+          builder_.store({totals, slot}, emitter_.accumulate(anchor_, site, builder_.load({totals, slot})));
+        });
+      });
+    });
+    for_each_element(rows, columns, {}, [&](const Site& site, const Exprs& slot) {
+      emitter_.set_result(anchor_, builder_.load({totals, slot}));
+      emitter_.store(site);
+    });
+  }
+
+  kernel::Builder& builder_;
+  const Nest& nest_;
+  const Tiling& tiling_;
+  const Value& anchor_;
+  Emitter emitter_;
+  /// The conditions for a term to exist, by the finest thing that they differ between.
+  Predicate lane_guards_, row_guards_, tile_guards_;
+  /// The current value of each loop of the nest, and the current tile.
+  index::Substitution values_;
+  Expr panel_, row_tile_;
+};
+
+}  // namespace
+
+void emit_tiles(kernel::Builder& builder, const Problem& problem, const Tiling& tiling) {
+  TileEmitter(builder, problem, tiling).run();
+}
+
+}  // namespace intarsia::schedule::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "schedule/cpu/tiling.h"
+
+namespace intarsia::schedule::cpu {
+
+/// The schedule with vectors along the result: products, convolutions of every kind, pooling, and with no
+/// reduction at all, copies and elementwise work. A block is one tile.
+///
+/// Tiles in the interior run code with no tests. Those at an edge, where the axis ends or a window meets
+/// padding, get code of their own if sizes are constant, and else share one version that tests each row.
+void emit_tiles(kernel::Builder& builder, const Problem& problem, const Tiling& tiling);
+
+}  // namespace intarsia::schedule::cpu

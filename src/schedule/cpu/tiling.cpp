@@ -1,0 +1,215 @@
+#include "schedule/cpu/tiling.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "support/arithmetic.h"
+
+namespace intarsia::schedule::cpu {
+namespace {
+
+constexpr int64_t kMostVectors = 4;
+constexpr int64_t kMostRows = 14;
+/// Rows at a distance that is not constant each take an address register.
+constexpr int64_t kMostAddressedRows = 8;
+constexpr int64_t kMostUnrolledTaps = 11;
+
+class TilingChooser {
+ public:
+  TilingChooser(const Problem& problem, const Variable& column_loop)
+      : problem_(problem), nest_(problem.nest), tiling_{column_loop, Variable("no_rows", 1), problem.lanes(column_loop)} {}
+
+  Tiling run() {
+    choose_row_loop();
+    order_reduced_loops();
+    choose_tile();
+    place_panel_loop();
+    estimate_cost();
+    return tiling_;
+  }
+
+ private:
+  bool is_product() const { return problem_.group.anchor->is(graph::kContract); }
+  /// In a product, the operand whose vectors all rows share, and the other one.
+  size_t shared() const { return nest_.moves(tiling_.column_loop, 1) ? 1 : 0; }
+  size_t streamed() const { return is_product() ? 1 - shared() : 0; }
+  /// Whether each row needs vectors of its own, as in a depthwise convolution or a pooling.
+  bool streams_vectors() const { return nest_.moves(tiling_.column_loop, streamed()); }
+  int64_t nominal_extent(const Variable& loop) const { return std::max<int64_t>(problem_.nominal(loop.extent()), 1); }
+
+  /// How many bytes the streamed operand moves along a loop, if that is even.
+  std::optional<Expr> streamed_step(const Variable& loop) const {
+    const auto access = std::ranges::find(nest_.accesses, streamed(), &Nest::Access::factor);
+    const auto step = access == nest_.accesses.end() ? Expr(0) : stride(access->offset, loop);
+    return step ? std::optional(*step * byte_size(problem_.group.anchor->element())) : std::nullopt;
+  }
+
+  void choose_row_loop() {
+    tiling_.outer = nest_.parallel;
+    std::erase(tiling_.outer, tiling_.column_loop);
+    const auto reuses_shared = [&](const Variable& loop) { return !is_product() || !nest_.moves(loop, shared()); };
+    if (!nest_.reduced.empty()) std::ranges::stable_partition(tiling_.outer, std::not_fn(reuses_shared));
+    if (!nest_.reduced.empty() && !tiling_.outer.empty() && reuses_shared(tiling_.outer.back())) {
+      tiling_.row_loop = tiling_.outer.back();
+    } else {
+      tiling_.outer.push_back(tiling_.row_loop);
+    }
+  }
+
+  bool shares_subscript(const Variable& a, const Variable& b) const {
+    return std::ranges::any_of(nest_.accesses, [&](const Nest::Access& access) {
+      return access.factor && std::ranges::any_of(access.subscripts, [&](const Expr& subscript) {
+               return depends_on(subscript, a) && depends_on(subscript, b);
+             });
+    });
+  }
+
+  bool is_window(const Variable& loop) const {
+    return std::ranges::any_of(tiling_.outer, [&](const Variable& outer) { return shares_subscript(loop, outer); }) ||
+           depends_on(nest_.has_term.conditions(), loop);
+  }
+
+  /// Windows go outermost, so that the tests for padding stay out of the long loops.
+  void order_reduced_loops() {
+    int64_t taps = 1;
+    for (const Variable& loop : nest_.reduced) {
+      const int64_t extent = loop.extent().as_constant().value_or(kMostUnrolledTaps + 1);
+      if (!shares_subscript(loop, tiling_.row_loop) || extent > kMostUnrolledTaps / taps) continue;
+      taps *= std::max<int64_t>(extent, 1);
+      tiling_.unrolled.push_back(loop);
+    }
+    tiling_.reduced = nest_.reduced;
+    std::ranges::stable_sort(tiling_.reduced, {}, [&](const Variable& loop) {
+      return std::ranges::count(tiling_.unrolled, loop) > 0 ? 1 : is_window(loop) ? 0 : 2;
+    });
+  }
+
+  int64_t taps() const { return constant_value(product(extents(tiling_.unrolled))); }
+
+  int64_t registers(int64_t rows, int64_t vectors) const {
+    if (!streams_vectors()) return rows * vectors + vectors + 1;
+    return vectors * (rows + 1 + (taps() > 1 ? rows + taps() - 1 : 1));
+  }
+
+  /// The cycles that a tile takes for one term. Below the limit of the multipliers, fewer loads are better.
+  double cycles(int64_t rows, int64_t vectors) const {
+    if (rows == 0 || vectors == 0) return 0;
+    const machine::Cpu& cpu = problem_.cpu;
+    const double arithmetic = static_cast<double>(rows * vectors) / cpu.vector_pipes;
+    const auto loads = static_cast<double>(rows * (streams_vectors() ? vectors : 1) + 3 * vectors);
+    return std::max<double>(arithmetic, cpu.vector_latency) + 0.08 * loads + 0.25;
+  }
+
+  /// A free extent is taken to end half way through a tile.
+  double total_cycles(int64_t rows, int64_t vectors) const {
+    const auto height = tiling_.row_loop.extent().as_constant();
+    const auto panel = [&](int64_t count) {
+      if (!height) return cycles(rows, count) * (static_cast<double>(nominal_extent(tiling_.row_loop)) / rows + 0.5);
+      return cycles(rows, count) * static_cast<double>(*height / rows) + cycles(*height % rows, count);
+    };
+    const int64_t columns = intarsia::ceil_div(nominal_extent(tiling_.column_loop), tiling_.lanes);
+    if (!tiling_.column_loop.extent().is_constant()) return panel(vectors) * (static_cast<double>(columns) / vectors + 0.5);
+    return panel(vectors) * static_cast<double>(columns / vectors) + panel(columns % vectors);
+  }
+
+  void choose_tile() {
+    const auto step = streamed_step(tiling_.row_loop);
+    // Rows a whole number of pages apart fall into one set of the first cache.
+    const bool is_addressed = !step || !step->is_constant() || step->constant_term() % 4096 == 0 ||
+                              !tiling_.row_loop.extent().is_constant();
+    const int64_t most_rows =
+        std::clamp<int64_t>(tiling_.row_loop.extent().range().high, 1, is_addressed ? kMostAddressedRows : kMostRows);
+    const int64_t most_vectors = std::clamp<int64_t>(
+        intarsia::ceil_div(tiling_.column_loop.extent().range().high, tiling_.lanes), 1, kMostVectors);
+    double best = std::numeric_limits<double>::infinity();
+    for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
+      for (int64_t rows = 1; rows <= most_rows && registers(rows, vectors) <= problem_.cpu.vector_registers; ++rows) {
+        if (const double total = total_cycles(rows, vectors); total < best) {
+          best = total;
+          tiling_.rows = rows;
+          tiling_.vectors = vectors;
+        }
+      }
+    }
+  }
+
+  /// While the shared operand stays in cache, rows go outside, so that the result is written in order. Else
+  /// each panel of it meets as many rows as the cache holds before the next one is fetched.
+  void place_panel_loop() {
+    tiling_.panel_depth = tiling_.outer.size();
+    if (!is_product() || streams_vectors()) return;
+    const int64_t element = byte_size(problem_.group.anchor->element());
+    int64_t panel_row = element;
+    int64_t tile_row = element;
+    for (const Variable& loop : nest_.reduced) {
+      panel_row = checked_mul(panel_row, nominal_extent(loop));
+      if (!is_window(loop)) tile_row *= nominal_extent(loop);
+    }
+    if (checked_mul(panel_row, nominal_extent(tiling_.column_loop)) <= problem_.cpu.l2_bytes / 4) return;
+
+    int64_t bytes = tile_row * tiling_.rows;  // Of one iteration of the loop in question.
+    while (tiling_.panel_depth > 0 && !nest_.moves(tiling_.outer[tiling_.panel_depth - 1], shared())) {
+      const Variable& loop = tiling_.outer[--tiling_.panel_depth];
+      const int64_t count = intarsia::ceil_div(nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
+      const int64_t fitting = std::max<int64_t>(problem_.cpu.l2_bytes / 2 / bytes, 1);
+      if (count > fitting || (!loop.extent().is_constant() && tiling_.panel_depth == 0)) {
+        tiling_.chunk = fitting;
+        return;
+      }
+      bytes *= count;
+    }
+  }
+
+  void estimate_cost() {
+    const Variable& along = tiling_.column_loop;
+    double term = depends_on(nest_.has_term.conditions(), along) ? 3 : 1;
+    double epilogue = 0;
+    for (const Nest::Access& access : nest_.accesses) {
+      const double cost = problem_.is_packable(access, along) ? 1 : problem_.access_cost(access, along);
+      const bool is_reused = is_product() && (access.factor == shared() || !streams_vectors());
+      (access.factor ? term : epilogue) +=
+          access.factor && is_reused ? cost / static_cast<double>(access.factor == shared() ? tiling_.rows : tiling_.vectors) : cost;
+    }
+    const auto terms = static_cast<double>(problem_.nominal(product(extents(nest_.reduced))));
+    tiling_.cost = (terms * term + epilogue) / problem_.useful_lanes(along);
+  }
+
+  const Problem& problem_;
+  const Nest& nest_;
+  Tiling tiling_;
+};
+
+}  // namespace
+
+Tiling choose_tiling(const Problem& problem) {
+  std::optional<Tiling> best;
+  for (const Variable& loop : problem.nest.parallel) {
+    Tiling tiling = TilingChooser(problem, loop).run();
+    if (!best || tiling.cost <= best->cost) best = std::move(tiling);
+  }
+  return best ? *best : TilingChooser(problem, Variable("no_columns", 1)).run();
+}
+
+void pack_weights(Problem& problem, const Tiling& tiling) {
+  for (const Nest::Access& access : problem.nest.accesses) {
+    if (!problem.is_packable(access, tiling.column_loop)) continue;
+    const Exprs& subscripts = access.subscripts;
+    const auto is_column = [&](int axis) { return depends_on(subscripts[axis], tiling.column_loop); };
+    std::vector<int> order(subscripts.size());
+    std::iota(order.begin(), order.end(), 0);
+    const int column = *std::ranges::find_if(order, is_column);
+    // Blocks help only if each panel starts one.
+    const bool is_blocked = (subscripts[column] - tiling.column_loop) % tiling.panel_width() == 0;
+    std::ranges::stable_sort(order, {}, [&](int axis) -> int64_t {
+      if (is_column(axis)) return is_blocked ? 0 : std::ssize(tiling.reduced) + 1;
+      const auto loop = std::ranges::find_if(tiling.reduced, [&](const Variable& v) { return depends_on(subscripts[axis], v); });
+      return loop == tiling.reduced.end() ? -1 : 1 + (loop - tiling.reduced.begin());
+    });
+    std::vector<Layout::Digit> digits = Layout::ordered(order).digits();
+    if (is_blocked && tiling.panel_width() > 1) digits.push_back({column, tiling.panel_width()});
+    problem.arguments[access.argument].layout = Layout(std::move(digits));
+  }
+}
+
+}  // namespace intarsia::schedule::cpu

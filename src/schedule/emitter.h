@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+
+#include "kernel/builder.h"
+#include "plan/plan.h"
+
+namespace intarsia::schedule {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Layout;
+using ir::Predicate;
+using ir::Value;
+using ir::Values;
+using ir::Variable;
+using ir::Variables;
+
+/// A graph's tensor as a kernel takes it.
+struct Argument {
+  Value tensor;
+  Layout layout;
+};
+
+/// The tensors that a group reads, and last the one that it writes, in the plan's layouts. Constants of one
+/// element are left out, since they become part of the code.
+std::vector<Argument> arguments_of(const plan::Group& group, const plan::Plan& plan);
+
+/// One iteration of a kernel's loops.
+struct Site {
+  /// The value of each of the anchor's axes.
+  Exprs point;
+  /// In a vector that may pass the end of its axis: the lane, and which lanes are inside. At least one is.
+  Expr lane = 0;
+  Predicate inside = {};
+};
+
+/// Writes the code for single elements of a group, at any site. A schedule adds the loops and the
+/// accumulators, and so takes whatever has been fused before or after its reduction.
+class Emitter {
+ public:
+  /// Declares the kernel's arguments.
+  Emitter(kernel::Builder& builder, const plan::Group& group, const std::vector<Argument>& arguments);
+
+  /// Where a reduction of the group has a term. Outside it, `accumulate` must not run.
+  Predicate has_term(const Value& reduction, const Site& site) const;
+  /// The running total of a reduction, with its term at `site` added.
+  Value accumulate(const Value& reduction, const Site& site, const Value& total);
+  /// The element of one of a reduction's operands that its term at `site` uses.
+  Value factor(const Value& reduction, size_t operand, const Site& site);
+
+  /// From now on, `result` is the reduction's value at the sites that follow.
+  void set_result(const Value& reduction, const Value& result) { results_[reduction] = result; }
+  /// Computes the group's result at `site`, and stores it.
+  void store(const Site& site);
+
+ private:
+  Exprs point_of(const Value& member, const Site& site) const;
+  void begin(const Site& site);
+  Value element(const Value& tensor, const Exprs& point, const Predicate& needed);
+  Value compute(const ir::Op& op, const Exprs& point, const Predicate& needed);
+  Value first_defined(const ir::Op& view, size_t operand, const Exprs& point, const Predicate& needed);
+  Value gather(const ir::Op& op, Exprs point, const Predicate& needed);
+  Value mask(const Exprs& point, Predicate needed);
+
+  kernel::Builder& builder_;
+  const plan::Group& group_;
+  ir::ValueMap<Value> buffers_;
+  ir::ValueMap<Value> results_;
+  Site site_;
+  /// What has been computed at the current site.
+  std::map<std::tuple<Value, Exprs, Exprs>, Value> computed_;
+};
+
+}  // namespace intarsia::schedule
