@@ -8,6 +8,8 @@ target_compile_options(intarsia_settings INTERFACE
   -ffp-contract=off
   # GCC 12 reports these falsely inside std::string and std::variant.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # Clang reports libstdc++ 12's own std::stable_sort.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${INTARSIA_WERROR}>:-Werror>)
 
 # intarsia_component(<folder> <library>...)

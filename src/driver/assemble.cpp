@@ -39,11 +39,13 @@ class Assembler {
     add_sizes();
     add_ports();
     for (const ir::Requirement& requirement : graph_.requirements) add_requirement(requirement);
-    for (size_t i = 0; i < compilation_.steps.size(); ++i) add_launch(compilation_.steps[i], compilation_.plan.groups[i]);
+    for (size_t i = 0; i < compilation_.steps.size(); ++i)
+      add_launch(compilation_.steps[i], compilation_.plan.groups[i]);
     program_.arena_bytes = tape_.add(arena_.size);
 
     program_.registers = tape_.slots();
-    for (const auto& [opcode, result, a, b, c] : tape_.steps()) program_.size_steps.push_back({size_op(opcode), result, a, b, c});
+    for (const auto& [opcode, result, a, b, c] : tape_.steps())
+      program_.size_steps.push_back({size_op(opcode), result, a, b, c});
     add_code_and_constants();
     program_.plan = describe_plan(compilation_);
     return std::move(program_);
@@ -63,8 +65,10 @@ class Assembler {
   runtime::Port port(const std::string& name, const ir::Type& type) {
     runtime::Port port{name, type.element, {}};
     for (const Expr& extent : type.shape) {
-      const auto named = std::ranges::find(graph_.sizes, extent, [](const ir::Size& size) { return Expr(size.symbol); });
-      port.shape.push_back({tape_.add(extent), !extent.is_constant(), named == graph_.sizes.end() ? "" : named->label});
+      const auto named =
+          std::ranges::find(graph_.sizes, extent, [](const ir::Size& size) { return Expr(size.symbol); });
+      port.shape.push_back(
+          {tape_.add(extent), !extent.is_constant(), named == graph_.sizes.end() ? "" : named->label});
     }
     return port;
   }
@@ -89,7 +93,8 @@ class Assembler {
       if (size->value && std::ranges::count(used, size->symbol) > 0) collect_variables(*size->value, used);
     }
     for (uint32_t i = 0; i < inputs_.size(); ++i) {
-      if (std::ranges::any_of(used, [&](const ir::Variable& size) { return depends_on(inputs_[i]->shape(), size); })) {
+      if (std::ranges::any_of(
+              used, [&](const ir::Variable& size) { return depends_on(inputs_[i]->shape(), size); })) {
         result.inputs.push_back(i);
       }
     }
@@ -115,7 +120,8 @@ class Assembler {
                            .faults = target::faults_of(kernel)};
     for (const schedule::Argument& argument : step.arguments) launch.buffers.push_back(place(argument));
     // The last two sizes are the range of blocks.
-    for (size_t i = 0; i + 2 < kernel.sizes.size(); ++i) launch.sizes.push_back(tape_.add(kernel.sizes[i].symbol));
+    for (size_t i = 0; i + 2 < kernel.sizes.size(); ++i)
+      launch.sizes.push_back(tape_.add(kernel.sizes[i].symbol));
     program_.launches.push_back(std::move(launch));
   }
 

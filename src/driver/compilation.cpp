@@ -21,7 +21,8 @@ Compilation::Compilation(const ir::Function& graph, const CompileOptions& option
     if (is_new) kernels.push_back(std::move(kernel));
   }
   parallel_for(kernels.size(), [&](size_t i) {
-    with_context([&] { return describe_nodes(plan.groups[first_users[i]]); }, [&] { kernels[i] = lower(std::move(kernels[i])); });
+    with_context([&] { return describe_nodes(plan.groups[first_users[i]]); },
+                 [&] { kernels[i] = lower(std::move(kernels[i])); });
   });
 }
 

@@ -77,7 +77,8 @@ runtime::Program compile_program(const Source& source, const CompileOptions& opt
 
   const auto read_at = fs::file_time_type::clock::now();
   auto [model, digest] = import_source(source, options);
-  runtime::Program program = build_program(std::move(model.graph), options);
+  runtime::Program program = build_program(model.graph, options);
+  model.graph = {};  // It holds the weights too, as they were before packing.
   runtime::make_contiguous(program.constants);
 #ifdef __GLIBC__
   malloc_trim(0);  // Or the heap would keep the pages of every copy of the weights that compiling made.

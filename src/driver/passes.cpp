@@ -56,7 +56,9 @@ constexpr std::array kKernelPasses = std::to_array<Pass>({
     {"distribute", kernel::distribute},
 });
 
-bool is_enabled(std::string_view name, const CompileOptions& options) { return !options.disable.contains(std::string(name)); }
+bool is_enabled(std::string_view name, const CompileOptions& options) {
+  return !options.disable.contains(std::string(name));
+}
 
 /// The verifier runs after the last pass, and after every one if INTARSIA_VERIFY is set.
 ir::Function run(std::span<const Pass> passes, ir::Function function, const ir::Dialect& dialect,
@@ -80,8 +82,8 @@ std::span<const Pass> kernel_passes() { return kKernelPasses; }
 machine::Cpu resolve_target(const CompileOptions& options) {
   const std::vector<std::string> known = optimizations();
   for (const std::string& name : options.disable) {
-    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}", quote(name),
-                        join(known, ", ", std::identity()));
+    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}",
+                        quote(name), join(known, ", ", std::identity()));
   }
   return machine::find_cpu(options.target, runtime::has_feature);
 }
@@ -92,13 +94,16 @@ ir::Function simplify(ir::Function graph, const CompileOptions& options) {
 
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
   const ir::Function graph = plan::isolate_destinations(simplified);
-  plan::Plan plan = is_enabled(kAssignLayouts, options) ? plan::assign_layouts(graph) : plan::row_major_layouts(graph);
+  plan::Plan plan =
+      is_enabled(kAssignLayouts, options) ? plan::assign_layouts(graph) : plan::row_major_layouts(graph);
   ir::verify(plan.graph, graph::dialect());
   plan.groups = is_enabled(kFuse, options) ? plan::fuse(plan) : plan::separate(plan);
   return plan;
 }
 
-ir::Function lower(ir::Function kernel) { return run(kKernelPasses, std::move(kernel), kernel::dialect(), {}); }
+ir::Function lower(ir::Function kernel) {
+  return run(kKernelPasses, std::move(kernel), kernel::dialect(), {});
+}
 
 }  // namespace driver
 

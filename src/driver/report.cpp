@@ -36,7 +36,8 @@ Json describe_accesses(const ir::Function& kernel) {
     Json access{{"buffer", op->is(kernel::kStore) ? "result" : fmt::format("operand{}", position)},
                 {"kind", op->def->variants[op->variant.as<size_t>()]},
                 {"width", constant_value(product(extents(op->axes)))}};
-    if (std::find(accesses.begin(), accesses.end(), access) == accesses.end()) accesses.push_back(std::move(access));
+    if (std::find(accesses.begin(), accesses.end(), access) == accesses.end())
+      accesses.push_back(std::move(access));
   });
   return accesses;
 }
@@ -46,14 +47,17 @@ Json describe_accesses(const ir::Function& kernel) {
 Expr count_flops(const plan::Group& group) {
   Expr flops;
   for (const Value& op : group.members) {
-    const int per_point = op->is(graph::kContract) ? 2 : op->is(graph::kReduce) || op->is(graph::kElementwise);
+    const int per_point =
+        op->is(graph::kContract) ? 2 : op->is(graph::kReduce) || op->is(graph::kElementwise);
     if (per_point > 0) flops += product(extents(op->axes)) * per_point;
   }
   return flops;
 }
 
 Expr count_bytes(const plan::Group& group) {
-  const auto bytes = [](const Value& tensor) { return product(tensor->shape()) * byte_size(tensor->element()); };
+  const auto bytes = [](const Value& tensor) {
+    return product(tensor->shape()) * byte_size(tensor->element());
+  };
   Expr total = bytes(group.root());
   for (const Value& input : group.inputs()) total += bytes(input);
   return total;
@@ -64,14 +68,16 @@ std::string kernel_name(const plan::Group& group) {
   const auto shown = std::span(group.members).first(std::min(group.members.size(), kMostParts));
   const std::string name = join(shown, "+", [](const Value& op) {
     if (op->def->variants.empty()) return std::string(op->def->name);
-    return fmt::format("{}{}", op->is(graph::kReduce) ? "reduce_" : "", describe(op->variant.as<ir::Scalar>()).name);
+    return fmt::format("{}{}", op->is(graph::kReduce) ? "reduce_" : "",
+                       describe(op->variant.as<ir::Scalar>()).name);
   });
   return shown.size() < group.members.size() ? name + "+..." : name;
 }
 
 std::string describe_nodes(const plan::Group& group) {
   const std::vector<std::string> nodes = nodes_of(group);
-  return nodes.empty() ? kernel_name(group) : (nodes.size() > 1 ? "nodes " : "node ") + join(nodes, ", ", quote);
+  return nodes.empty() ? kernel_name(group)
+                       : (nodes.size() > 1 ? "nodes " : "node ") + join(nodes, ", ", quote);
 }
 
 std::string describe_plan(const Compilation& compilation) {
@@ -82,7 +88,8 @@ std::string describe_plan(const Compilation& compilation) {
   for (const Compilation::Step& step : compilation.steps) {
     const plan::Group& group = compilation.plan.groups[kernels.size()];
     Json layouts = Json::array();
-    for (const auto& [tensor, layout] : step.arguments) layouts.push_back(layout.to_string(axis_names(*tensor)));
+    for (const auto& [tensor, layout] : step.arguments)
+      layouts.push_back(layout.to_string(axis_names(*tensor)));
     kernels.push_back({{"name", fmt::format("{}:{}", kernels.size(), kernel_name(group))},
                        {"nodes", nodes_of(group)},
                        {"flops", nominal(count_flops(group))},
@@ -91,7 +98,8 @@ std::string describe_plan(const Compilation& compilation) {
                        {"accesses", accesses[step.kernel]}});
   }
   // A model's names need not be UTF-8, and JSON's must.
-  return Json{{"target", compilation.cpu.name}, {"kernels", kernels}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return Json{{"target", compilation.cpu.name}, {"kernels", kernels}}.dump(-1, ' ', false,
+                                                                           Json::error_handler_t::replace);
 }
 
 }  // namespace intarsia::driver

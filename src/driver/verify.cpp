@@ -39,13 +39,15 @@ Deviation compare(std::string name, const Tensor& actual, const Tensor& referenc
     // Denormals count as zero.
     const double allowed = kTolerance * (largest + std::abs(b)) + 2 * std::numeric_limits<float>::min();
     deviation.largest_error = std::max(deviation.largest_error, error);
-    deviation.share_of_tolerance = std::max(deviation.share_of_tolerance, is_real && std::isfinite(error) ? error / allowed : kInfinity);
+    deviation.share_of_tolerance =
+        std::max(deviation.share_of_tolerance, is_real && std::isfinite(error) ? error / allowed : kInfinity);
   }
   return deviation;
 }
 
 /// Compares each tensor that the kernels write, once it is complete, with the value in the planned graph.
-std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation, const runtime::Executor& executor,
+std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation,
+                                                 const runtime::Executor& executor,
                                                  const std::vector<Tensor>& inputs) {
   const plan::Plan& plan = compilation.plan;
   ir::ValueMap<size_t> last_writers;

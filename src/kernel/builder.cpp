@@ -40,7 +40,8 @@ void Builder::when(const Predicate& predicate, const Body& then, const Body& oth
 }
 
 Value Builder::test(const Predicate& predicate, const Variables& lanes) {
-  return add({.def = &kTest, .type = {ElementType::Bool, extents(lanes)}, .axes = lanes, .payload = predicate});
+  return add(
+      {.def = &kTest, .type = {ElementType::Bool, extents(lanes)}, .axes = lanes, .payload = predicate});
 }
 
 Value Builder::mask(const Predicate& predicate, const Variables& lanes) {
@@ -49,7 +50,8 @@ Value Builder::mask(const Predicate& predicate, const Variables& lanes) {
 
 Variable Builder::bind(const Value& value, const Expr& extent, std::string fault, const Value& mask) {
   Variable variable = fresh_variable("at", extent);
-  add(with_mask({.def = &kBind, .axes = {variable}, .operands = {{value}}, .payload = std::move(fault)}, mask));
+  add(with_mask({.def = &kBind, .axes = {variable}, .operands = {{value}}, .payload = std::move(fault)},
+                mask));
   return variable;
 }
 
@@ -82,7 +84,8 @@ Value Builder::broadcast(const Value& value, const Exprs& lanes) {
 
 Value Builder::shuffle(const Value& a, const Value& b, std::vector<int64_t> picks) {
   Type type{a->element(), {std::ssize(picks)}};
-  return add({.def = &kShuffle, .type = std::move(type), .operands = {{a}, {b}}, .payload = std::move(picks)});
+  return add(
+      {.def = &kShuffle, .type = std::move(type), .operands = {{a}, {b}}, .payload = std::move(picks)});
 }
 
 }  // namespace intarsia::kernel

@@ -27,7 +27,8 @@ class Builder : public ir::Builder {
   Value buffer(Memory memory, Type type, std::optional<Layout> layout = {});
 
   /// A loop of one iteration is just its body.
-  void loop(Loop kind, const std::string& name, const Expr& extent, const std::function<void(const Expr&)>& body);
+  void loop(Loop kind, const std::string& name, const Expr& extent,
+            const std::function<void(const Expr&)>& body);
   /// A branch that is already decided is just that side.
   void when(const Predicate& predicate, const Body& then, const Body& otherwise = {});
   Value test(const Predicate& predicate, const Variables& lanes = {});

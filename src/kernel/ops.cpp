@@ -28,15 +28,18 @@ void verify_for(const Op& op) {
 }
 
 void verify_if(const Op& op) {
-  check(op.operands.size() == 1 && op.operand(0)->type == Type{ElementType::Bool, {}}, "a condition is one bool");
+  check(op.operands.size() == 1 && op.operand(0)->type == Type{ElementType::Bool, {}},
+        "a condition is one bool");
 }
 
 void verify_test(const Op& op) {
-  check(op.axes.size() <= 1 && op.type == Type{ElementType::Bool, extents(op.axes)}, "a test is a bool per lane");
+  check(op.axes.size() <= 1 && op.type == Type{ElementType::Bool, extents(op.axes)},
+        "a test is a bool per lane");
 }
 
 void verify_bind(const Op& op) {
-  check(op.axes.size() == 1 && op.operand(0)->element() == ElementType::I64, "a bind gives one axis an int64");
+  check(op.axes.size() == 1 && op.operand(0)->element() == ElementType::I64,
+        "a bind gives one axis an int64");
   verify_mask(op, op.operand(0)->shape());
 }
 
@@ -50,7 +53,8 @@ void verify_apply(const Op& op) {
 
 void verify_access(const Op& op) {
   const Value& buffer = op.operand(0);
-  check(buffer->is(kBuffer) && op.operands[0].map && op.map(0).defined.always(), "an access indexes a buffer");
+  check(buffer->is(kBuffer) && op.operands[0].map && op.map(0).defined.always(),
+        "an access indexes a buffer");
   check(op.is(kLoad) || !buffer->is(kBuffer, Memory::Input), "an input is read-only");
   const bool has_lanes = op.variant != Access::Scalar && op.variant != Access::Broadcast;
   check(op.axes.size() == has_lanes, "exactly the vector accesses bind a lane");
@@ -58,12 +62,14 @@ void verify_access(const Op& op) {
   check(moved == Type{buffer->element(), extents(op.axes)}, "an access moves one element for each lane");
   verify_mask(op, moved.shape);
   if (has_lanes && op.variant != Access::Gather) {
-    check(buffer->rank() == 1 && stride(op.map(0).results[0], op.axes[0]) == Expr(1), "the lanes are consecutive");
+    check(buffer->rank() == 1 && stride(op.map(0).results[0], op.axes[0]) == Expr(1),
+          "the lanes are consecutive");
   }
 }
 
 void verify_broadcast(const Op& op) {
-  check(op.rank() == 1 && op.operand(0)->type == Type{op.element(), {}}, "a broadcast makes a vector of a scalar");
+  check(op.rank() == 1 && op.operand(0)->type == Type{op.element(), {}},
+        "a broadcast makes a vector of a scalar");
 }
 
 void verify_shuffle(const Op& op) {
@@ -110,13 +116,16 @@ const ir::OpDef kLoad{.name = "load",
                       .variants = kAccessNames,
                       .reads_state = [](const Op& op) { return !op.operand(0)->is(kBuffer, Memory::Input); },
                       .verify = verify_access};
-const ir::OpDef kStore{
-    .name = "store", .variants = kAccessNames, .has_result = false, .has_effect = true, .verify = verify_access};
+const ir::OpDef kStore{.name = "store",
+                       .variants = kAccessNames,
+                       .has_result = false,
+                       .has_effect = true,
+                       .verify = verify_access};
 const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
 const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
 
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kBuffer, &kFor,  &kIf,   &kConstant, &kIndex,     &kTest,   &kLet,
+  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,   &kConstant, &kIndex,     &kTest,   &kLet,
                                &kBind,   &kApply, &kLoad, &kStore,    &kBroadcast, &kShuffle};
   return ops;
 }

@@ -15,7 +15,8 @@ using Cells = std::vector<std::optional<Number>>;
 
 class Simulator {
  public:
-  Simulator(const Function& kernel, std::span<const Tensor> arguments) : kernel_(kernel), arguments_(arguments) {}
+  Simulator(const Function& kernel, std::span<const Tensor> arguments)
+      : kernel_(kernel), arguments_(arguments) {}
 
   void run(std::span<const int64_t> sizes) {
     check(sizes.size() == kernel_.sizes.size(), "the kernel takes {} sizes", kernel_.sizes.size());
@@ -69,7 +70,8 @@ class Simulator {
         }
         continue;
       }
-      const Block* next = with_context([&] { return "'" + to_string(kernel_, op) + "'"; }, [&] { return step(op); });
+      const Block* next =
+          with_context([&] { return "'" + to_string(kernel_, op) + "'"; }, [&] { return step(op); });
       if (next) run(*next);
     }
   }
@@ -125,11 +127,14 @@ class Simulator {
   }
 
   std::optional<Number> apply(const Op& op, int64_t lane) const {
-    const auto operand = [&](size_t i) { return i < op.operands.size() ? values_.at(op.operand(i))[lane] : Number{}; };
+    const auto operand = [&](size_t i) {
+      return i < op.operands.size() ? values_.at(op.operand(i))[lane] : Number{};
+    };
     const std::array in{operand(0), operand(1), operand(2)};
     if (op.variant == Scalar::Select && in[0]) return in[0]->integer != 0 ? in[1] : in[2];
     if (!in[0] || !in[1] || !in[2]) return std::nullopt;
-    const ir::ScalarEvaluator function(op.variant.as<Scalar>(), op.operands.back().value->element(), op.element());
+    const ir::ScalarEvaluator function(op.variant.as<Scalar>(), op.operands.back().value->element(),
+                                       op.element());
     const Number result = function(*in[0], *in[1], *in[2]);
     return op.element() == ElementType::F32 ? Number{.real = static_cast<float>(result.real)} : result;
   }
@@ -145,8 +150,9 @@ class Simulator {
       const int64_t width = lane_count(op.operand(0)->type);
       return values_.at(op.operand(pick / width))[pick % width];
     }
-    return Number{.integer = std::ranges::all_of(op.get<Predicate>().conditions(),
-                                                 [&](const Expr& condition) { return evaluate(condition, lane) >= 0; })};
+    return Number{.integer = std::ranges::all_of(
+                      op.get<Predicate>().conditions(),
+                      [&](const Expr& condition) { return evaluate(condition, lane) >= 0; })};
   }
 
   const Function& kernel_;

@@ -56,8 +56,8 @@ Value VectorAccess::load_first_lane() {
 Value VectorAccess::load_one_or_all() {
   const Value is_consecutive = builder_.test({*stride_ - 1});
   const Value active = mask_ ? builder_.apply(Scalar::And, {mask_, is_consecutive}) : is_consecutive;
-  const Value all =
-      builder_.load(vector_place(Access::Contiguous, lane_offset(0) + lane_), builder_.broadcast(active, {width_}));
+  const Value all = builder_.load(vector_place(Access::Contiguous, lane_offset(0) + lane_),
+                                  builder_.broadcast(active, {width_}));
   return builder_.apply(Scalar::Select, {is_consecutive, all, load_first_lane()});
 }
 

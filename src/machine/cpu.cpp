@@ -33,6 +33,8 @@ Cpu find_cpu(std::string_view target, bool (*host_has_feature)(std::string_view)
                     join(cpus, ", ", [](const Cpu& cpu) { return cpu.name; }));
 }
 
-std::string to_string(const Cpu& cpu) { return fmt::format("{} with {} bytes of L2", cpu.name, cpu.l2_bytes); }
+std::string to_string(const Cpu& cpu) {
+  return fmt::format("{} with {} bytes of L2", cpu.name, cpu.l2_bytes);
+}
 
 }  // namespace intarsia::machine

@@ -18,7 +18,9 @@ struct Slot {
 /// The smallest free slot that is large enough, or else the largest, which will grow.
 Slot& choose_slot(std::vector<Slot>& slots, size_t now, int64_t size) {
   Slot* best = nullptr;
-  const auto misfit = [&](const Slot& slot) { return std::pair(slot.nominal_size < size, std::abs(slot.nominal_size - size)); };
+  const auto misfit = [&](const Slot& slot) {
+    return std::pair(slot.nominal_size < size, std::abs(slot.nominal_size - size));
+  };
   for (Slot& slot : slots) {
     if (slot.last_use < now && (!best || misfit(slot) < misfit(*best))) best = &slot;
   }

@@ -11,7 +11,8 @@ struct Arena {
 };
 
 /// Places each destination that is not an output. Tensors that are never alive together share a slot, which
-/// is as large as the largest of them, so one plan holds for all free sizes and the same few slots stay in cache.
+/// is as large as the largest of them, so one plan holds for all free sizes and the same few slots stay in
+/// cache.
 Arena allocate(const Plan& plan);
 
 }  // namespace intarsia::plan

@@ -15,7 +15,8 @@ using graph::is_reduction;
 constexpr size_t kMostMembers = 64;
 
 bool is_computed(const Op& op) {
-  return !op.is(graph::kInput) && !op.is(graph::kOutput) && !op.is(graph::kConstant) && !op.is(graph::kConcat);
+  return !op.is(graph::kInput) && !op.is(graph::kOutput) && !op.is(graph::kConstant) &&
+         !op.is(graph::kConcat);
 }
 
 Group lone_group(const Value& op) { return {{op}, op, {{op, index::to_exprs(op->axes)}}, {}, {}}; }
@@ -29,11 +30,13 @@ std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_sprea
     if (!map->defined.always()) return std::nullopt;
     for (int i = 0; i < value->rank(); ++i) {
       if (value->shape()[i] == 1) continue;
-      const size_t axis = std::ranges::find(user.axes, map->results[i], [](const Variable& v) { return Expr(v); }) -
-                          user.axes.begin();
+      const size_t axis =
+          std::ranges::find(user.axes, map->results[i], [](const Variable& v) { return Expr(v); }) -
+          user.axes.begin();
       const Expr& position = group.points.at(value)[i];
       if (axis == point.size() || user.axes[axis].extent() != value->shape()[i]) return std::nullopt;
-      if (point[axis].value_or(position) != position || (!point[axis] && std::ranges::count(point, position) > 0)) {
+      if (point[axis].value_or(position) != position ||
+          (!point[axis] && std::ranges::count(point, position) > 0)) {
         return std::nullopt;
       }
       point[axis] = position;
@@ -41,9 +44,10 @@ std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_sprea
   }
 
   Variables unused;
-  std::ranges::copy_if(graph::extra_axes(*group.anchor), std::back_inserter(unused), [&](const Variable& axis) {
-    return may_spread && axis.extent() != 1 && std::ranges::count(point, Expr(axis)) == 0;
-  });
+  std::ranges::copy_if(
+      graph::extra_axes(*group.anchor), std::back_inserter(unused), [&](const Variable& axis) {
+        return may_spread && axis.extent() != 1 && std::ranges::count(point, Expr(axis)) == 0;
+      });
   auto next = unused.begin();
   Exprs result;
   for (const Variable& axis : user.axes) {
@@ -73,7 +77,8 @@ bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
 
 class Fuser {
  public:
-  explicit Fuser(const Plan& plan) : plan_(plan), nominal_(plan.graph), users_(graph::find_users(plan.graph)) {
+  explicit Fuser(const Plan& plan)
+      : plan_(plan), nominal_(plan.graph), users_(graph::find_users(plan.graph)) {
     for (const Value& op : plan.graph.body) positions_.emplace(op, positions_.size());
   }
 
@@ -121,7 +126,8 @@ class Fuser {
       if (waiting.empty()) break;
       const Value user = waiting.extract(waiting.begin()).mapped();
       const bool reduces = is_row && user->is(graph::kReduce);
-      if (owners_.contains(user) || !(reduces || user->is(graph::kElementwise) || is_plain_view(*user))) break;
+      if (owners_.contains(user) || !(reduces || user->is(graph::kElementwise) || is_plain_view(*user)))
+        break;
       const auto point = point_in(group, *user, is_row);
       if (!point || (reduces && !reduces_same_axes(*anchor, *user, *point))) break;
       group.members.push_back(user);
@@ -169,7 +175,8 @@ class Fuser {
       if (!user->is(graph::kConcat)) continue;
       const auto piece = std::ranges::find(user->operands, group.root(), &ir::Operand::value);
       group.destination = user;
-      for (int axis = 0; axis < user->rank(); ++axis) group.corner[axis] = user->axes[axis] - piece->map->results[axis];
+      for (int axis = 0; axis < user->rank(); ++axis)
+        group.corner[axis] = user->axes[axis] - piece->map->results[axis];
     }
   }
 

@@ -23,7 +23,8 @@ Function isolate_destinations(const Function& graph) {
       if (!needs_copy(old, old->operand(i))) continue;
       const Value value = op.operand(i);
       const Variables axes = index::make_axes(value->shape());
-      op.operands[i].value = builder.add({&graph::kView, {}, value->type, axes, {{value, IndexMap::identity(axes)}}});
+      op.operands[i].value =
+          builder.add({&graph::kView, {}, value->type, axes, {{value, IndexMap::identity(axes)}}});
     }
     return builder.add(std::move(op));
   });

@@ -47,7 +47,8 @@ class LayoutAssigner {
     std::vector<int> order(op.rank());
     std::iota(order.begin(), order.end(), 0);
     if (op.is(graph::kContract)) {
-      if (const int axis = column_axis(op); axis >= 0) std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+      if (const int axis = column_axis(op); axis >= 0)
+        std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
     } else if (!op.operands.empty()) {
       const std::vector<int64_t> steps = steps_of_largest_operand(op);
       std::ranges::stable_sort(order, std::greater(), [&](int axis) { return steps[axis]; });
@@ -58,7 +59,8 @@ class LayoutAssigner {
   /// An axis that the operand lacks stays just inside the one before it.
   std::vector<int64_t> steps_of_largest_operand(const Op& op) const {
     const Operand& largest = *std::ranges::max_element(op.operands, {}, [&](const Operand& operand) {
-      return std::pair(!operand.value->is(graph::kConstant) || op.is(graph::kGather), nominal_(product(operand.value->shape())));
+      return std::pair(!operand.value->is(graph::kConstant) || op.is(graph::kGather),
+                       nominal_(product(operand.value->shape())));
     });
     std::vector<int64_t> steps;
     for (const Variable& axis : graph::result_axes(op)) {
@@ -86,8 +88,9 @@ class LayoutAssigner {
     }
     const Variables axes = index::make_axes(extents(used));
     const IndexMap source{axes, index::Substitution(used, index::to_exprs(axes))(operand.map->results), {}};
-    const Value copy = add({&graph::kView, {}, {op.element(), extents(axes)}, axes, {{operand.value, source}}},
-                           Layout::row_major(axes.size()));
+    const Value copy =
+        add({&graph::kView, {}, {op.element(), extents(axes)}, axes, {{operand.value, source}}},
+            Layout::row_major(axes.size()));
     operand = {copy, IndexMap{op.axes, index::to_exprs(used), {}}};
   }
 
@@ -98,7 +101,8 @@ class LayoutAssigner {
 
 }  // namespace
 
-int64_t step_along(const Operand& operand, const Variable& axis, const Layout& layout, const NominalSizes& nominal) {
+int64_t step_along(const Operand& operand, const Variable& axis, const Layout& layout,
+                   const NominalSizes& nominal) {
   // Enough positions to see through a shuffle of this many groups.
   constexpr int64_t kSamples = 9;
   const Expr offset = layout.offset(operand.value->shape(), operand.map->results);

@@ -6,8 +6,8 @@ namespace intarsia::plan {
 
 /// Orders the axes of every tensor, by a rule that reads only index maps. Inputs and outputs are row-major.
 ///
-/// A contraction puts innermost the last axis that indexes its second operand, because vectors along that axis
-/// multiply a row of that operand by one element of the first: channels last for a convolution, and
+/// A contraction puts innermost the last axis that indexes its second operand, because vectors along that
+/// axis multiply a row of that operand by one element of the first: channels last for a convolution, and
 /// row-major for a matrix product. If the operand is computed and has no such rows, a copy that has them is
 /// added. Every other op follows its largest operand.
 Plan assign_layouts(const Function& graph);

@@ -16,7 +16,8 @@ void transfer(const Tensor& from, const Tensor& to, const index::Layout& layout,
   const std::vector<int64_t>& sizes = (packs ? from : to).shape();
   const Exprs shape(sizes.begin(), sizes.end());
   IndexMap offsets = layout.inverse(shape);
-  offsets.results = {linearize(offsets.results, shape), linearize(index::to_exprs(offsets.domain), extents(offsets.domain))};
+  offsets.results = {linearize(offsets.results, shape),
+                     linearize(index::to_exprs(offsets.domain), extents(offsets.domain))};
   if (!packs) std::ranges::reverse(offsets.results);
   dispatch(from.type(), [&]<class T>(T) {
     const std::span<const T> source = from.elements<T>();
@@ -31,7 +32,9 @@ void transfer(const Tensor& from, const Tensor& to, const index::Layout& layout,
 
 Tensor pack(const Tensor& tensor, const index::Layout& layout) {
   if (layout == index::Layout::row_major(tensor.shape().size())) return tensor;
-  const Tensor stored(tensor.type(), constant_values(layout.stored_shape(Exprs(tensor.shape().begin(), tensor.shape().end()))));
+  const Tensor stored(
+      tensor.type(),
+      constant_values(layout.stored_shape(Exprs(tensor.shape().begin(), tensor.shape().end()))));
   if (stored.size() > tensor.size()) std::ranges::fill(stored.bytes(), std::byte{0});
   transfer(tensor, stored, layout, true);
   return stored;

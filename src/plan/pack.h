@@ -5,7 +5,8 @@
 
 namespace intarsia::plan {
 
-/// A row-major tensor as `layout` stores it, with zeros in the padding. The result has an axis for each digit.
+/// A row-major tensor as `layout` stores it, with zeros in the padding. The result has an axis for each
+/// digit.
 Tensor pack(const Tensor& tensor, const index::Layout& layout);
 
 /// The inverse of `pack`, for a tensor of the given shape.

@@ -37,7 +37,8 @@ NominalSizes::NominalSizes(const Function& graph) {
 }
 
 int64_t NominalSizes::operator()(const Expr& e) const {
-  return evaluate(e, [&](const Variable& variable) { return values_.contains(variable) ? values_.at(variable) : 0; });
+  return evaluate(
+      e, [&](const Variable& variable) { return values_.contains(variable) ? values_.at(variable) : 0; });
 }
 
 std::string to_string(const Plan& plan) {
@@ -45,8 +46,8 @@ std::string to_string(const Plan& plan) {
   const auto name = [&](const Value& value) { return names.at(value); };
   std::string text = to_string(plan.graph);
   for (const Group& group : plan.groups) {
-    text += fmt::format("# kernel {} writes {} as {}", join(group.members, " ", name), name(group.destination),
-                        quote(plan.layouts.at(group.destination).to_string()));
+    text += fmt::format("# kernel {} writes {} as {}", join(group.members, " ", name),
+                        name(group.destination), quote(plan.layouts.at(group.destination).to_string()));
     text += group.destination == group.root() ? "\n" : " from [" + join(group.corner) + "]\n";
   }
   return text;

@@ -39,13 +39,15 @@ void Emitter::begin(const Site& site) {
 
 Predicate Emitter::has_term(const Value& reduction, const Site& site) const {
   Predicate defined;
-  for (const ir::Operand& operand : reduction->operands) defined.require(operand.map->at(point_of(reduction, site)).defined);
+  for (const ir::Operand& operand : reduction->operands)
+    defined.require(operand.map->at(point_of(reduction, site)).defined);
   return defined;
 }
 
 Value Emitter::factor(const Value& reduction, size_t operand, const Site& site) {
   begin(site);
-  return element(reduction->operand(operand), reduction->map(operand).at(point_of(reduction, site)).results, {});
+  return element(reduction->operand(operand), reduction->map(operand).at(point_of(reduction, site)).results,
+                 {});
 }
 
 Value Emitter::accumulate(const Value& reduction, const Site& site, const Value& total) {
@@ -74,7 +76,8 @@ Value Emitter::mask(const Exprs& point, Predicate needed) {
 /// Where `needed` is false, `point` may lie outside the tensor, and the result does not matter.
 Value Emitter::element(const Value& tensor, const Exprs& point, const Predicate& needed) {
   if (results_.contains(tensor)) return results_.at(tensor);
-  if (is_immediate(*tensor)) return builder_.scalar(tensor->element(), ir::to_numbers(tensor->get<Tensor>())[0]);
+  if (is_immediate(*tensor))
+    return builder_.scalar(tensor->element(), ir::to_numbers(tensor->get<Tensor>())[0]);
   Value& value = computed_[{tensor, point, needed.conditions()}];
   if (value) return value;
   return value = buffers_.contains(tensor) ? builder_.load({buffers_.at(tensor), point}, mask(point, needed))
@@ -86,19 +89,21 @@ Value Emitter::compute(const ir::Op& op, const Exprs& point, const Predicate& ne
   if (op.is(graph::kView)) return first_defined(op, 0, point, needed);
   if (op.is(graph::kGather)) return gather(op, point, needed);
   Values operands;
-  for (const auto& [value, map] : op.operands) operands.push_back(element(value, map->at(point).results, needed));
+  for (const auto& [value, map] : op.operands)
+    operands.push_back(element(value, map->at(point).results, needed));
   return builder_.apply(op.variant.as<Scalar>(), std::move(operands), op.element());
 }
 
-Value Emitter::first_defined(const ir::Op& view, size_t operand, const Exprs& point, const Predicate& needed) {
+Value Emitter::first_defined(const ir::Op& view, size_t operand, const Exprs& point,
+                             const Predicate& needed) {
   const ir::IndexMap source = view.map(operand).at(point);
   if (source.defined.never()) return first_defined(view, operand + 1, point, needed);
   Predicate both = needed;
   both.require(source.defined);
   Value value = element(view.operand(operand), source.results, both);
   if (source.defined.always()) return value;
-  return builder_.apply(Scalar::Select,
-                        {builder_.test(source.defined), value, first_defined(view, operand + 1, point, needed)});
+  return builder_.apply(Scalar::Select, {builder_.test(source.defined), value,
+                                         first_defined(view, operand + 1, point, needed)});
 }
 
 Value Emitter::gather(const ir::Op& op, Exprs point, const Predicate& needed) {
@@ -107,7 +112,8 @@ Value Emitter::gather(const ir::Op& op, Exprs point, const Predicate& needed) {
     const auto& [indices, map] = op.operands[1 + axis - op.rank()];
     const Exprs where = map->at(point).results;
     const Value position = element(indices, where, needed);
-    point[axis] = builder_.bind(position, op.axes[axis].extent(), graph::gather_fault(op), mask(where, needed));
+    point[axis] =
+        builder_.bind(position, op.axes[axis].extent(), graph::gather_fault(op), mask(where, needed));
   }
   return element(op.operand(0), op.map(0).at(point).results, needed);
 }

@@ -28,9 +28,11 @@ Values reductions_of(const plan::Group& group) {
   return reductions;
 }
 
-Nest::Nest(const plan::Group& group, const std::vector<Argument>& arguments, const plan::NominalSizes& nominal) {
+Nest::Nest(const plan::Group& group, const std::vector<Argument>& arguments,
+           const plan::NominalSizes& nominal) {
   const ir::Op& anchor = *group.anchor;
-  for (const Variable& axis : graph::is_reduction(anchor) ? std::span(anchor.axes) : graph::result_axes(anchor)) {
+  for (const Variable& axis :
+       graph::is_reduction(anchor) ? std::span(anchor.axes) : graph::result_axes(anchor)) {
     const Variable loop = new_loop(axis.extent());
     if (axis.extent() != 1) (point.size() < anchor.rank() ? parallel : reduced).push_back(loop);
     point.push_back(loop);
@@ -57,7 +59,8 @@ void Nest::trace(const plan::Group& group, const std::vector<Argument>& argument
       if (!kernel::is_access(*op)) continue;
       const size_t position = std::ranges::find(buffers, op->operand(0)) - buffers.begin();
       const auto& [tensor, layout] = arguments[position];
-      accesses.push_back({position, op->map(0).results, layout.offset(tensor->shape(), op->map(0).results), factor});
+      accesses.push_back(
+          {position, op->map(0).results, layout.offset(tensor->shape(), op->map(0).results), factor});
     }
   };
   for (const Value& reduction : reductions_of(group)) {
@@ -71,8 +74,9 @@ void Nest::trace(const plan::Group& group, const std::vector<Argument>& argument
 }
 
 bool Nest::moves(const Variable& loop, size_t factor) const {
-  return std::ranges::any_of(accesses,
-                             [&](const Access& access) { return access.factor == factor && depends_on(access.offset, loop); });
+  return std::ranges::any_of(accesses, [&](const Access& access) {
+    return access.factor == factor && depends_on(access.offset, loop);
+  });
 }
 
 void Nest::substitute(const index::Substitution& substitution) {
@@ -115,7 +119,8 @@ bool Nest::merge_one(Variables& loops) {
       const auto step = stride(access.offset, inner);
       return step && stride(access.offset, outer) == *step * inner.extent();
     });
-    if (!continues || depends_on(has_term.conditions(), outer) || depends_on(has_term.conditions(), inner)) continue;
+    if (!continues || depends_on(has_term.conditions(), outer) || depends_on(has_term.conditions(), inner))
+      continue;
     const Variable both = new_loop(outer.extent() * inner.extent());
     substitute({Variables{outer, inner}, Exprs{both / inner.extent(), both % inner.extent()}});
     loops[i - 1] = both;

@@ -35,11 +35,13 @@ class ScaleFolder {
   /// not be free.
   Value scale_operand(const ir::Rewriter& rewriter, const Op& user, const Operand& scale) {
     const Value& old = user.operand(0);
-    if (!user.map(0).is_identity() || old->shape() != user.shape() || users_.at(old).size() > 1) return nullptr;
+    if (!user.map(0).is_identity() || old->shape() != user.shape() || users_.at(old).size() > 1)
+      return nullptr;
     if (!old->is(kContract) && !old->is(kElementwise, Scalar::Add)) return nullptr;
 
     Op op = rewriter.translate(*old);
-    const Operand own_scale{scale.value, IndexMap{op.axes, scale.map->at(index::to_exprs(result_axes(op))).results, {}}};
+    const Operand own_scale{scale.value,
+                            IndexMap{op.axes, scale.map->at(index::to_exprs(result_axes(op))).results, {}}};
     op.operands[1].value = scale_constant(op.operands[1], own_scale);
     if (op.operand(1) && !op.is(kContract)) op.operands[0].value = scale_operand(rewriter, *old, own_scale);
     if (!op.operand(0) || !op.operand(1)) return nullptr;
@@ -60,7 +62,10 @@ class ScaleFolder {
       point.push_back(is_own ? Expr(axes[position]) : 0);
     }
     const IndexMap to_scale{axes, scale.map->at(point).results, {}};
-    return builder_.add({&kElementwise, Scalar::Multiply, constant.value->type, axes,
+    return builder_.add({&kElementwise,
+                         Scalar::Multiply,
+                         constant.value->type,
+                         axes,
                          {{constant.value, IndexMap::identity(axes)}, {scale.value, to_scale}}});
   }
 

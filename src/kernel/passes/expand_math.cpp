@@ -39,7 +39,8 @@ class Expander {
     return apply(Multiply, {twice, from_bits(apply(ShiftLeft, {to_bits(shifted), integer(kFractionBits)}))});
   }
 
-  /// `n * ln(2) + 2 * atanh(s)`, where `x = 2^n * m` with `m` in [sqrt(1/2), sqrt(2)), and `s = (m - 1) / (m + 1)`.
+  /// `n * ln(2) + 2 * atanh(s)`, where `x = 2^n * m` with `m` in [sqrt(1/2), sqrt(2)), and `s = (m - 1) / (m
+  /// + 1)`.
   Value log(const Value& x) {
     const Value bits = to_bits(x);
     const Value past_root = apply(Subtract, {bits, to_bits(real(std::numbers::sqrt2 / 2))});
@@ -50,14 +51,15 @@ class Expander {
     const Value n = builder_.apply(Cast, {exponent}, ElementType::F32);
     Value result = apply(MultiplyAdd, {n, real(std::numbers::ln2), apply(Multiply, {s, series})});
     result = apply(Select, {apply(Less, {x, real(kInfinity)}), result, x});
-    result = apply(Select, {apply(Less, {x, real(0)}), real(std::numeric_limits<double>::quiet_NaN()), result});
+    result =
+        apply(Select, {apply(Less, {x, real(0)}), real(std::numeric_limits<double>::quiet_NaN()), result});
     return apply(Select, {apply(Equal, {x, real(0)}), real(-kInfinity), result});
   }
 
   Value erf(const Value& x) {
-    return sigmoid_curve(x, 3.9,
-                         {1.12837915, 0.189668372, 0.0526682771, 0.00373841003, 0.000285063197, 2.06645526e-06},
-                         {1, 0.501422, 0.113819589, 0.0149144049, 0.00115739089, 3.82698874e-05});
+    return sigmoid_curve(
+        x, 3.9, {1.12837915, 0.189668372, 0.0526682771, 0.00373841003, 0.000285063197, 2.06645526e-06},
+        {1, 0.501422, 0.113819589, 0.0149144049, 0.00115739089, 3.82698874e-05});
   }
 
   Value tanh(const Value& x) {
@@ -72,7 +74,9 @@ class Expander {
   Value to_bits(const Value& x) { return builder_.apply(Bitcast, {x}, ElementType::I32); }
   Value from_bits(const Value& x) { return builder_.apply(Bitcast, {x}, ElementType::F32); }
 
-  Value clamp(const Value& x, double low, double high) { return apply(Min, {apply(Max, {x, real(low)}), real(high)}); }
+  Value clamp(const Value& x, double low, double high) {
+    return apply(Min, {apply(Max, {x, real(low)}), real(high)});
+  }
 
   /// The constant coefficient comes first.
   Value polynomial(const Value& x, Coefficients coefficients) {

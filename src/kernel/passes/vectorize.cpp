@@ -24,7 +24,8 @@ class LoopVectorizer {
     check(!op.is(kBuffer), "a vectorized loop holds a buffer");
     if (!differs_between_lanes(op)) return rewriter_.copy(old);
 
-    check(op.is(kIndex) || op.is(kTest), "this {} differs between the lanes of a vectorized loop", op.def->name);
+    check(op.is(kIndex) || op.is(kTest), "this {} differs between the lanes of a vectorized loop",
+          op.def->name);
     op.axes = {lane_};
     op.type.shape = {lane_.extent()};
     return builder_.add(std::move(op));
@@ -32,8 +33,9 @@ class LoopVectorizer {
 
  private:
   bool is_irregular(const Op& op) const {
-    return std::ranges::any_of(free_variables(op),
-                               [&](const Variable& used) { return std::ranges::count(bound_vectors_, used) > 0; });
+    return std::ranges::any_of(free_variables(op), [&](const Variable& used) {
+      return std::ranges::count(bound_vectors_, used) > 0;
+    });
   }
 
   bool differs_between_lanes(const Op& op) const {
@@ -54,7 +56,8 @@ class LoopVectorizer {
 
   Value access(const Op& op) {
     check(op.operand(0)->rank() == 1, "layouts are applied before vectorising");
-    VectorAccess access(builder_, op.operand(0), op.map(0).results[0], lane_, is_irregular(op), narrow(mask_of(op)));
+    VectorAccess access(builder_, op.operand(0), op.map(0).results[0], lane_, is_irregular(op),
+                        narrow(mask_of(op)));
     if (op.is(kLoad)) return access.load();
     access.store(op.operand(1));
     return nullptr;
@@ -77,7 +80,8 @@ class LoopVectorizer {
       active_ = outer;
     };
     rewrite_where(condition, sides[0]);
-    if (!sides[1].empty()) rewrite_where(builder_.apply(Scalar::Xor, {condition, builder_.test({})}), sides[1]);
+    if (!sides[1].empty())
+      rewrite_where(builder_.apply(Scalar::Xor, {condition, builder_.test({})}), sides[1]);
     return nullptr;
   }
 

@@ -8,7 +8,11 @@
 namespace intarsia::schedule::cpu {
 
 Problem::Problem(const plan::Group& group, const plan::Plan& plan, const machine::Cpu& cpu)
-    : group(group), cpu(cpu), nominal(plan.graph), arguments(arguments_of(group, plan)), nest(group, arguments, nominal) {}
+    : group(group),
+      cpu(cpu),
+      nominal(plan.graph),
+      arguments(arguments_of(group, plan)),
+      nest(group, arguments, nominal) {}
 
 int64_t Problem::lanes(const Variable& loop) const {
   // Narrow types mostly meet 32-bit ones, and more lanes would then take several registers.
@@ -25,8 +29,9 @@ bool Problem::is_packable(const Nest::Access& access, const Variable& loop) cons
   const auto moves = [&](const Expr& subscript) { return depends_on(subscript, loop); };
   const Value& tensor = arguments[access.argument].tensor;
   // A gather's table is read a row at a time, in no order, so it is best left as it is.
-  return access.factor && group.anchor->is(graph::kContract) && tensor == group.anchor->operand(*access.factor) &&
-         tensor->is(ir::kConstant) && std::ranges::count_if(access.subscripts, moves) == 1 &&
+  return access.factor && group.anchor->is(graph::kContract) &&
+         tensor == group.anchor->operand(*access.factor) && tensor->is(ir::kConstant) &&
+         std::ranges::count_if(access.subscripts, moves) == 1 &&
          stride(*std::ranges::find_if(access.subscripts, moves), loop) == Expr(1);
 }
 

@@ -12,7 +12,8 @@ using kernel::Loop;
 bool spreads(const plan::Group& group) {
   const auto point = std::span(group.points.at(group.root())).first(group.root()->rank());
   return graph::is_reduction(*group.anchor) &&
-         std::ranges::any_of(graph::extra_axes(*group.anchor), [&](const Variable& axis) { return depends_on(point, axis); });
+         std::ranges::any_of(graph::extra_axes(*group.anchor),
+                             [&](const Variable& axis) { return depends_on(point, axis); });
 }
 
 class RowEmitter {
@@ -29,7 +30,8 @@ class RowEmitter {
 
   void run() {
     for_each_point(builder_, Loop::Parallel, nest_.parallel, values_, [&] {
-      for (const Value& reduction : reductions_of(problem_.group)) emitter_.set_result(reduction, reduce(reduction));
+      for (const Value& reduction : reductions_of(problem_.group))
+        emitter_.set_result(reduction, reduce(reduction));
       if (spreads(problem_.group)) {
         sweep([&](const Site& site, const Exprs&) { emitter_.store(site); });
       } else {
@@ -46,16 +48,20 @@ class RowEmitter {
     const auto visit = [&](const Expr& start, int64_t count, bool is_masked) {
       for_each_vector(builder_, start, count, width_, [&](const Lanes& lanes) {
         values_.set(along_, lanes.position);
-        body({values_(nest_.point), lanes.lane, is_masked ? Predicate{length - 1 - lanes.position} : Predicate{}}, lanes.slot);
+        body({values_(nest_.point), lanes.lane,
+              is_masked ? Predicate{length - 1 - lanes.position} : Predicate{}},
+             lanes.slot);
       });
     };
     const int64_t step = width_ * vectors_;
-    for_each_point(builder_, Loop::Serial, std::span(nest_.reduced).first(nest_.reduced.size() - 1), values_, [&] {
-      builder_.loop(Loop::Serial, "step", length / step, [&](const Expr& i) { visit(i * step, vectors_, false); });
-      builder_.loop(Loop::Serial, "rest", length % step / width_,
-                    [&](const Expr& i) { visit(length / step * step + i * width_, 1, false); });
-      builder_.when({length % width_ - 1}, [&] { visit(length / width_ * width_, 1, true); });
-    });
+    for_each_point(
+        builder_, Loop::Serial, std::span(nest_.reduced).first(nest_.reduced.size() - 1), values_, [&] {
+          builder_.loop(Loop::Serial, "step", length / step,
+                        [&](const Expr& i) { visit(i * step, vectors_, false); });
+          builder_.loop(Loop::Serial, "rest", length % step / width_,
+                        [&](const Expr& i) { visit(length / step * step + i * width_, 1, false); });
+          builder_.when({length % width_ - 1}, [&] { visit(length / width_ * width_, 1, true); });
+        });
   }
 
   Value reduce(const Value& reduction) {
@@ -69,13 +75,17 @@ class RowEmitter {
       const kernel::Place total{totals, {slot[0] * width_ + slot[1]}};
       Predicate counts = emitter_.has_term(reduction, site);
       counts.require(site.inside);
-      builder_.when(counts, [&] { builder_.store(total, emitter_.accumulate(reduction, {site.point}, builder_.load(total))); });
+      builder_.when(counts, [&] {
+        builder_.store(total, emitter_.accumulate(reduction, {site.point}, builder_.load(total)));
+      });
     });
     for (int64_t half = vectors_ * width_ / 2; half > 0; half /= 2) {
-      for_each_vector(builder_, 0, std::max<int64_t>(half / width_, 1), std::min(half, width_), [&](const Lanes& lanes) {
-        const kernel::Place low{totals, {lanes.position}};
-        builder_.store(low, builder_.apply(combiner, {builder_.load(low), builder_.load({totals, {lanes.position + half}})}));
-      });
+      for_each_vector(
+          builder_, 0, std::max<int64_t>(half / width_, 1), std::min(half, width_), [&](const Lanes& lanes) {
+            const kernel::Place low{totals, {lanes.position}};
+            builder_.store(low, builder_.apply(combiner, {builder_.load(low),
+                                                          builder_.load({totals, {lanes.position + half}})}));
+          });
     }
     return builder_.load({totals, {0}});
   }
@@ -94,7 +104,9 @@ class RowEmitter {
 
 void emit_rows(kernel::Builder& builder, const Problem& problem) { RowEmitter(builder, problem).run(); }
 
-bool needs_rows(const Problem& problem) { return reductions_of(problem.group).size() > 1 || spreads(problem.group); }
+bool needs_rows(const Problem& problem) {
+  return reductions_of(problem.group).size() > 1 || spreads(problem.group);
+}
 
 double rows_cost(const Problem& problem) {
   constexpr double kFoldingLanes = 12;

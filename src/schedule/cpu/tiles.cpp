@@ -51,7 +51,9 @@ class TileEmitter {
         tiling_(tiling),
         anchor_(problem.group.anchor),
         emitter_(builder, problem.group, problem.arguments) {
-    const auto uses = [](const Variable& loop) { return [&loop](const Expr& e) { return depends_on(e, loop); }; };
+    const auto uses = [](const Variable& loop) {
+      return [&loop](const Expr& e) { return depends_on(e, loop); };
+    };
     lane_guards_ = filter(nest_.has_term, uses(tiling.column_loop));
     const Predicate others = filter(nest_.has_term, std::not_fn(uses(tiling.column_loop)));
     row_guards_ = filter(others, uses(tiling.row_loop));
@@ -68,10 +70,11 @@ class TileEmitter {
   }
 
   void emit_panels(const std::function<void()>& body) {
-    builder_.loop(Loop::Parallel, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()), [&](const Expr& panel) {
-      panel_ = panel;
-      body();
-    });
+    builder_.loop(Loop::Parallel, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()),
+                  [&](const Expr& panel) {
+                    panel_ = panel;
+                    body();
+                  });
   }
 
   /// Emits the parallel loops from `outer[depth]` inwards. Blocks where `exists` is false do nothing.
@@ -83,13 +86,14 @@ class TileEmitter {
     }
     const Expr total = iterations(depth);
     const auto emit_range = [&](const Expr& start, const Expr& count) {
-      builder_.loop(Loop::Parallel, depth + 1 == tiling_.outer.size() ? "tile" : "i", count, [&](const Expr& counter) {
-        Predicate inside = exists;
-        inside.require(total - 1 - start - counter);
-        row_tile_ = start + counter;
-        values_.set(tiling_.outer[depth], start + counter);
-        emit_blocks(depth + 1, inside);
-      });
+      builder_.loop(Loop::Parallel, depth + 1 == tiling_.outer.size() ? "tile" : "i", count,
+                    [&](const Expr& counter) {
+                      Predicate inside = exists;
+                      inside.require(total - 1 - start - counter);
+                      row_tile_ = start + counter;
+                      values_.set(tiling_.outer[depth], start + counter);
+                      emit_blocks(depth + 1, inside);
+                    });
     };
     if (depth != tiling_.panel_depth) {
       emit_range(0, total);
@@ -105,7 +109,9 @@ class TileEmitter {
   void emit_versions() {
     const Expr& columns = tiling_.column_loop.extent();
     const int64_t width = tiling_.panel_width();
-    const auto rows = [&](const Span& span) { for_row_versions([&](const Span& row_span) { emit_tile(row_span, span); }); };
+    const auto rows = [&](const Span& span) {
+      for_row_versions([&](const Span& row_span) { emit_tile(row_span, span); });
+    };
     builder_.when(
         {columns / width - 1 - panel_}, [&] { rows({panel_ * width, tiling_.vectors, true}); },
         [&] {
@@ -134,8 +140,10 @@ class TileEmitter {
     // The conditions are linear, so the interior is one range.
     std::vector<int64_t> edges;
     int64_t low = 0;
-    for (; low < *count && edges.size() <= kMostEdgeVersions && !is_interior(low).always(); ++low) edges.push_back(low);
-    for (int64_t high = *count - 1; high > low && edges.size() <= kMostEdgeVersions && !is_interior(high).always(); --high) {
+    for (; low < *count && edges.size() <= kMostEdgeVersions && !is_interior(low).always(); ++low)
+      edges.push_back(low);
+    for (int64_t high = *count - 1;
+         high > low && edges.size() <= kMostEdgeVersions && !is_interior(high).always(); --high) {
       edges.push_back(high);
     }
     return edges.size() <= kMostEdgeVersions ? std::optional(edges) : std::nullopt;
@@ -198,7 +206,8 @@ class TileEmitter {
       return;
     }
     const ElementType type = anchor_->element();
-    const Value totals = builder_.buffer(kernel::Memory::Local, {type, {rows.count, columns.count, tiling_.lanes}});
+    const Value totals =
+        builder_.buffer(kernel::Memory::Local, {type, {rows.count, columns.count, tiling_.lanes}});
     for_each_element({0, rows.count, true}, columns, {}, [&](const Site&, const Exprs& slot) {
       builder_.store({totals, slot}, builder_.scalar(type, identity_of(graph::combiner(*anchor_), type)));
     });

@@ -18,7 +18,9 @@ constexpr int64_t kMostUnrolledTaps = 11;
 class TilingChooser {
  public:
   TilingChooser(const Problem& problem, const Variable& column_loop)
-      : problem_(problem), nest_(problem.nest), tiling_{column_loop, Variable("no_rows", 1), problem.lanes(column_loop)} {}
+      : problem_(problem),
+        nest_(problem.nest),
+        tiling_{column_loop, Variable("no_rows", 1), problem.lanes(column_loop)} {}
 
   Tiling run() {
     choose_row_loop();
@@ -36,7 +38,9 @@ class TilingChooser {
   size_t streamed() const { return is_product() ? 1 - shared() : 0; }
   /// Whether each row needs vectors of its own, as in a depthwise convolution or a pooling.
   bool streams_vectors() const { return nest_.moves(tiling_.column_loop, streamed()); }
-  int64_t nominal_extent(const Variable& loop) const { return std::max<int64_t>(problem_.nominal(loop.extent()), 1); }
+  int64_t nominal_extent(const Variable& loop) const {
+    return std::max<int64_t>(problem_.nominal(loop.extent()), 1);
+  }
 
   /// How many bytes the streamed operand moves along a loop, if that is even.
   std::optional<Expr> streamed_step(const Variable& loop) const {
@@ -48,7 +52,9 @@ class TilingChooser {
   void choose_row_loop() {
     tiling_.outer = nest_.parallel;
     std::erase(tiling_.outer, tiling_.column_loop);
-    const auto reuses_shared = [&](const Variable& loop) { return !is_product() || !nest_.moves(loop, shared()); };
+    const auto reuses_shared = [&](const Variable& loop) {
+      return !is_product() || !nest_.moves(loop, shared());
+    };
     if (!nest_.reduced.empty()) std::ranges::stable_partition(tiling_.outer, std::not_fn(reuses_shared));
     if (!nest_.reduced.empty() && !tiling_.outer.empty() && reuses_shared(tiling_.outer.back())) {
       tiling_.row_loop = tiling_.outer.back();
@@ -66,7 +72,8 @@ class TilingChooser {
   }
 
   bool is_window(const Variable& loop) const {
-    return std::ranges::any_of(tiling_.outer, [&](const Variable& outer) { return shares_subscript(loop, outer); }) ||
+    return std::ranges::any_of(tiling_.outer,
+                               [&](const Variable& outer) { return shares_subscript(loop, outer); }) ||
            depends_on(nest_.has_term.conditions(), loop);
   }
 
@@ -105,11 +112,13 @@ class TilingChooser {
   double total_cycles(int64_t rows, int64_t vectors) const {
     const auto height = tiling_.row_loop.extent().as_constant();
     const auto panel = [&](int64_t count) {
-      if (!height) return cycles(rows, count) * (static_cast<double>(nominal_extent(tiling_.row_loop)) / rows + 0.5);
+      if (!height)
+        return cycles(rows, count) * (static_cast<double>(nominal_extent(tiling_.row_loop)) / rows + 0.5);
       return cycles(rows, count) * static_cast<double>(*height / rows) + cycles(*height % rows, count);
     };
     const int64_t columns = intarsia::ceil_div(nominal_extent(tiling_.column_loop), tiling_.lanes);
-    if (!tiling_.column_loop.extent().is_constant()) return panel(vectors) * (static_cast<double>(columns) / vectors + 0.5);
+    if (!tiling_.column_loop.extent().is_constant())
+      return panel(vectors) * (static_cast<double>(columns) / vectors + 0.5);
     return panel(vectors) * static_cast<double>(columns / vectors) + panel(columns % vectors);
   }
 
@@ -118,13 +127,14 @@ class TilingChooser {
     // Rows a whole number of pages apart fall into one set of the first cache.
     const bool is_addressed = !step || !step->is_constant() || step->constant_term() % 4096 == 0 ||
                               !tiling_.row_loop.extent().is_constant();
-    const int64_t most_rows =
-        std::clamp<int64_t>(tiling_.row_loop.extent().range().high, 1, is_addressed ? kMostAddressedRows : kMostRows);
+    const int64_t most_rows = std::clamp<int64_t>(tiling_.row_loop.extent().range().high, 1,
+                                                  is_addressed ? kMostAddressedRows : kMostRows);
     const int64_t most_vectors = std::clamp<int64_t>(
         intarsia::ceil_div(tiling_.column_loop.extent().range().high, tiling_.lanes), 1, kMostVectors);
     double best = std::numeric_limits<double>::infinity();
     for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
-      for (int64_t rows = 1; rows <= most_rows && registers(rows, vectors) <= problem_.cpu.vector_registers; ++rows) {
+      for (int64_t rows = 1; rows <= most_rows && registers(rows, vectors) <= problem_.cpu.vector_registers;
+           ++rows) {
         if (const double total = total_cycles(rows, vectors); total < best) {
           best = total;
           tiling_.rows = rows;
@@ -151,7 +161,8 @@ class TilingChooser {
     int64_t bytes = tile_row * tiling_.rows;  // Of one iteration of the loop in question.
     while (tiling_.panel_depth > 0 && !nest_.moves(tiling_.outer[tiling_.panel_depth - 1], shared())) {
       const Variable& loop = tiling_.outer[--tiling_.panel_depth];
-      const int64_t count = intarsia::ceil_div(nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
+      const int64_t count =
+          intarsia::ceil_div(nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
       const int64_t fitting = std::max<int64_t>(problem_.cpu.l2_bytes / 2 / bytes, 1);
       if (count > fitting || (!loop.extent().is_constant() && tiling_.panel_depth == 0)) {
         tiling_.chunk = fitting;
@@ -169,7 +180,9 @@ class TilingChooser {
       const double cost = problem_.is_packable(access, along) ? 1 : problem_.access_cost(access, along);
       const bool is_reused = is_product() && (access.factor == shared() || !streams_vectors());
       (access.factor ? term : epilogue) +=
-          access.factor && is_reused ? cost / static_cast<double>(access.factor == shared() ? tiling_.rows : tiling_.vectors) : cost;
+          access.factor && is_reused
+              ? cost / static_cast<double>(access.factor == shared() ? tiling_.rows : tiling_.vectors)
+              : cost;
     }
     const auto terms = static_cast<double>(problem_.nominal(product(extents(nest_.reduced))));
     tiling_.cost = (terms * term + epilogue) / problem_.useful_lanes(along);
@@ -203,7 +216,8 @@ void pack_weights(Problem& problem, const Tiling& tiling) {
     const bool is_blocked = (subscripts[column] - tiling.column_loop) % tiling.panel_width() == 0;
     std::ranges::stable_sort(order, {}, [&](int axis) -> int64_t {
       if (is_column(axis)) return is_blocked ? 0 : std::ssize(tiling.reduced) + 1;
-      const auto loop = std::ranges::find_if(tiling.reduced, [&](const Variable& v) { return depends_on(subscripts[axis], v); });
+      const auto loop = std::ranges::find_if(
+          tiling.reduced, [&](const Variable& v) { return depends_on(subscripts[axis], v); });
       return loop == tiling.reduced.end() ? -1 : 1 + (loop - tiling.reduced.begin());
     });
     std::vector<Layout::Digit> digits = Layout::ordered(order).digits();

@@ -19,8 +19,8 @@ struct Tiling {
   Variables reduced = {}, unrolled = {};
 
   /// The parallel loops other than the column loop, outermost first and ending in the row loop. The loop over
-  /// panels goes outside `outer[panel_depth]`, or innermost if there is no such loop. It goes inside chunks of
-  /// that loop, of at most `chunk` iterations or tiles, if those are limited.
+  /// panels goes outside `outer[panel_depth]`, or innermost if there is no such loop. It goes inside chunks
+  /// of that loop, of at most `chunk` iterations or tiles, if those are limited.
   Variables outer = {};
   size_t panel_depth = 0;
   std::optional<int64_t> chunk = {};

@@ -41,9 +41,10 @@ TargetMachine make_machine(const machine::Cpu& cpu) {
   });
   LLVMTargetRef target = nullptr;
   expect_success([&](char** error) { return LLVMGetTargetFromTriple(cpu.triple.c_str(), &target, error); });
-  const std::string features = join(cpu.features, ",", [](const std::string& feature) { return "+" + feature; });
-  return TargetMachine(LLVMCreateTargetMachine(target, cpu.triple.c_str(), "", features.c_str(), LLVMCodeGenLevelDefault,
-                                               LLVMRelocPIC, LLVMCodeModelSmall));
+  const std::string features =
+      join(cpu.features, ",", [](const std::string& feature) { return "+" + feature; });
+  return TargetMachine(LLVMCreateTargetMachine(target, cpu.triple.c_str(), "", features.c_str(),
+                                               LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
 }
 
 void set_attributes(const Module& module, LLVMValueRef function, const machine::Cpu& cpu) {
@@ -54,7 +55,8 @@ void set_attributes(const Module& module, LLVMValueRef function, const machine::
   LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", "generic");
   constexpr std::string_view kNoUnwind = "nounwind";
   const unsigned kind = LLVMGetEnumAttributeKindForName(kNoUnwind.data(), kNoUnwind.size());
-  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(module.context(), kind, 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(module.context(), kind, 0));
 }
 
 /// A kernel as optimised LLVM IR.
@@ -65,9 +67,11 @@ class Translation {
     LLVMSetTarget(module_.get(), cpu.triple.c_str());
     LLVMSetModuleDataLayout(module_.get(), layout.get());
     set_attributes(module_, emit_kernel(module_, kernel), cpu);
-    expect_success([&](char** error) { return LLVMVerifyModule(module_.get(), LLVMReturnStatusAction, error); });
+    expect_success(
+        [&](char** error) { return LLVMVerifyModule(module_.get(), LLVMReturnStatusAction, error); });
 
-    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+        LLVMCreatePassBuilderOptions());
     if (LLVMErrorRef error = LLVMRunPasses(module_.get(), kPasses, machine_.get(), options.get())) {
       fail("LLVM: {}", Owned<char*, LLVMDisposeErrorMessage>(LLVMGetErrorMessage(error)).get());
     }
@@ -95,7 +99,9 @@ MachineCode compile(const ir::Function& kernel, const machine::Cpu& cpu) {
   return link(Translation(kernel, cpu).generate(LLVMObjectFile));
 }
 
-std::string to_llvm_ir(const ir::Function& kernel, const machine::Cpu& cpu) { return Translation(kernel, cpu).text(); }
+std::string to_llvm_ir(const ir::Function& kernel, const machine::Cpu& cpu) {
+  return Translation(kernel, cpu).text();
+}
 
 std::string to_assembly(const ir::Function& kernel, const machine::Cpu& cpu) {
   return Translation(kernel, cpu).generate(LLVMAssemblyFile);

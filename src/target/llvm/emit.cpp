@@ -20,24 +20,31 @@ enum Parameter : uint8_t { kBuffers, kSizes, kFirst, kLast };
 class KernelEmitter {
  public:
   KernelEmitter(const Module& module, const ir::Function& kernel)
-      : module_(module), builder_(module.builder()), kernel_(kernel), faults_(faults_of(kernel)), indices_(module) {}
+      : module_(module),
+        builder_(module.builder()),
+        kernel_(kernel),
+        faults_(faults_of(kernel)),
+        indices_(module) {}
 
   LLVMValueRef run() {
     LLVMTypeRef pointer = module_.pointer_type();
     LLVMTypeRef size = module_.integer_type(64);
     std::array parameters{pointer, pointer, size, size, pointer};
-    function_ = LLVMAddFunction(module_.get(), "kernel",
-                                LLVMFunctionType(module_.integer_type(32), parameters.data(), parameters.size(), 0));
+    function_ =
+        LLVMAddFunction(module_.get(), "kernel",
+                        LLVMFunctionType(module_.integer_type(32), parameters.data(), parameters.size(), 0));
     LLVMPositionBuilderAtEnd(builder_, new_block("entry"));
 
     const size_t given = kernel_.sizes.size() - 2;
     for (size_t i = 0; i < kernel_.sizes.size(); ++i) {
-      indices_.define(kernel_.sizes[i].symbol,
-                      i < given ? read_parameter(kSizes, size, i) : LLVMGetParam(function_, kFirst + i - given));
+      indices_.define(kernel_.sizes[i].symbol, i < given ? read_parameter(kSizes, size, i)
+                                                         : LLVMGetParam(function_, kFirst + i - given));
     }
     int64_t arguments = 0;
     ir::for_each_op(kernel_.body, [&](const Value& op) {
-      if (op->is(kernel::kBuffer)) values_[op] = kernel::is_argument(*op) ? read_parameter(kBuffers, pointer, arguments++) : allocate(*op);
+      if (op->is(kernel::kBuffer))
+        values_[op] =
+            kernel::is_argument(*op) ? read_parameter(kBuffers, pointer, arguments++) : allocate(*op);
     });
     emit(kernel_.body);
     LLVMBuildRet(builder_, module_.integer(0, 32));
@@ -45,18 +52,22 @@ class KernelEmitter {
   }
 
  private:
-  LLVMBasicBlockRef new_block(const char* name) const { return LLVMAppendBasicBlockInContext(module_.context(), function_, name); }
+  LLVMBasicBlockRef new_block(const char* name) const {
+    return LLVMAppendBasicBlockInContext(module_.context(), function_, name);
+  }
 
   LLVMValueRef advance(LLVMTypeRef element, LLVMValueRef pointer, LLVMValueRef count) const {
     return LLVMBuildGEP2(builder_, element, pointer, &count, 1, "");
   }
 
   LLVMValueRef read_parameter(Parameter array, LLVMTypeRef type, int64_t position) const {
-    return LLVMBuildLoad2(builder_, type, advance(type, LLVMGetParam(function_, array), module_.integer(position)), "");
+    return LLVMBuildLoad2(builder_, type,
+                          advance(type, LLVMGetParam(function_, array), module_.integer(position)), "");
   }
 
   LLVMValueRef allocate(const Op& buffer) const {
-    LLVMTypeRef array = LLVMArrayType2(module_.stored_type({buffer.element(), {}}), constant_value(buffer.shape()[0]));
+    LLVMTypeRef array =
+        LLVMArrayType2(module_.stored_type({buffer.element(), {}}), constant_value(buffer.shape()[0]));
     LLVMValueRef memory = LLVMBuildAlloca(builder_, array, "");
     LLVMSetAlignment(memory, 64);
     return memory;
@@ -90,7 +101,8 @@ class KernelEmitter {
     if (op.is(kernel::kTest)) return module_.splat(indices_.test(op.get<ir::Predicate>(), op.axes), lanes);
     if (op.is(kernel::kBroadcast)) return module_.splat(operand(op, 0), lanes);
     if (op.is(kernel::kShuffle)) {
-      return LLVMBuildShuffleVector(builder_, operand(op, 0), operand(op, 1), module_.integers(op.get<std::vector<int64_t>>(), 32), "");
+      return LLVMBuildShuffleVector(builder_, operand(op, 0), operand(op, 1),
+                                    module_.integers(op.get<std::vector<int64_t>>(), 32), "");
     }
     std::vector<LLVMValueRef> operands;
     for (const ir::Operand& each : op.operands) operands.push_back(values_.at(each.value));
@@ -101,11 +113,13 @@ class KernelEmitter {
     check(op.rank() == 0, "a kernel's constants are scalars");
     const ir::Number number = ir::to_numbers(op.get<Tensor>())[0];
     LLVMTypeRef type = module_.type(op.type);
-    return is_float(op.element()) ? LLVMConstReal(type, number.real)
-                                  : LLVMConstInt(type, number.integer, info(op.element()).kind == ElementKind::Signed);
+    return is_float(op.element())
+               ? LLVMConstReal(type, number.real)
+               : LLVMConstInt(type, number.integer, info(op.element()).kind == ElementKind::Signed);
   }
 
-  void branch(LLVMValueRef condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+  void branch(LLVMValueRef condition, const std::function<void()>& then,
+              const std::function<void()>& otherwise) {
     LLVMBasicBlockRef then_block = new_block("then");
     LLVMBasicBlockRef else_block = new_block("else");
     LLVMBasicBlockRef after = new_block("after");
@@ -151,22 +165,26 @@ class KernelEmitter {
       is_wrong = LLVMBuildAnd(builder_, is_wrong, values_.at(mask), "");
       value = LLVMBuildSelect(builder_, values_.at(mask), value, module_.integer_like(value, 0), "");
     }
-    if (Module::lanes(value) > 0) is_wrong = module_.call("llvm.vector.reduce.or", {LLVMTypeOf(is_wrong)}, {is_wrong});
+    if (Module::lanes(value) > 0)
+      is_wrong = module_.call("llvm.vector.reduce.or", {LLVMTypeOf(is_wrong)}, {is_wrong});
     LLVMBasicBlockRef fault = new_block("fault");
     LLVMBasicBlockRef next = new_block("checked");
     LLVMBuildCondBr(builder_, is_wrong, fault, next);
     LLVMPositionBuilderAtEnd(builder_, fault);
-    LLVMBuildRet(builder_, module_.integer(1 + std::ranges::find(faults_, op.get<std::string>()) - faults_.begin(), 32));
+    LLVMBuildRet(builder_, module_.integer(
+                               1 + std::ranges::find(faults_, op.get<std::string>()) - faults_.begin(), 32));
     LLVMPositionBuilderAtEnd(builder_, next);
     indices_.define(op.axes[0], value);
   }
 
-  /// Of the first lane, or for a gather of each. The constant comes last, where it folds into the instruction.
+  /// Of the first lane, or for a gather of each. The constant comes last, where it folds into the
+  /// instruction.
   LLVMValueRef address(const Op& op) {
     LLVMTypeRef element = module_.stored_type({op.operand(0)->element(), {}});
     ir::Expr offset = op.map(0).results.at(0);
     if (op.variant == Access::Gather) {
-      return advance(element, operand(op, 0), module_.splat(indices_.value(offset), constant_value(op.axes[0].extent())));
+      return advance(element, operand(op, 0),
+                     module_.splat(indices_.value(offset), constant_value(op.axes[0].extent())));
     }
     if (!op.axes.empty()) offset = offset - op.axes[0];
     LLVMValueRef base = advance(element, operand(op, 0), indices_.value(offset - offset.constant_term()));
@@ -177,7 +195,8 @@ class KernelEmitter {
   LLVMValueRef vector_mask(const Op& op) const {
     const Value mask = kernel::mask_of(op);
     if (!mask && op.variant != Access::Gather) return nullptr;
-    return module_.splat(mask ? values_.at(mask) : module_.integer(-1, 1), constant_value(product(extents(op.axes))));
+    return module_.splat(mask ? values_.at(mask) : module_.integer(-1, 1),
+                         constant_value(product(extents(op.axes))));
   }
 
   LLVMValueRef load(const Op& op) {
@@ -194,13 +213,16 @@ class KernelEmitter {
       LLVMSetAlignment(value, byte_size(op.element()));
       if (op.operand(0)->is(kernel::kBuffer, kernel::Memory::Input)) mark_invariant(value);
     }
-    return op.element() == ElementType::Bool ? LLVMBuildICmp(builder_, LLVMIntNE, value, LLVMConstNull(type), "") : value;
+    return op.element() == ElementType::Bool
+               ? LLVMBuildICmp(builder_, LLVMIntNE, value, LLVMConstNull(type), "")
+               : value;
   }
 
   void mark_invariant(LLVMValueRef load) const {
     constexpr std::string_view kName = "invariant.load";
-    LLVMSetMetadata(load, LLVMGetMDKindIDInContext(module_.context(), kName.data(), kName.size()),
-                    LLVMMetadataAsValue(module_.context(), LLVMMDNodeInContext2(module_.context(), nullptr, 0)));
+    LLVMSetMetadata(
+        load, LLVMGetMDKindIDInContext(module_.context(), kName.data(), kName.size()),
+        LLVMMetadataAsValue(module_.context(), LLVMMDNodeInContext2(module_.context(), nullptr, 0)));
   }
 
   LLVMValueRef store(const Op& op) {
@@ -231,11 +253,14 @@ class KernelEmitter {
 std::vector<std::string> faults_of(const ir::Function& kernel) {
   std::vector<std::string> faults;
   ir::for_each_op(kernel.body, [&](const Value& op) {
-    if (op->is(kernel::kBind) && std::ranges::count(faults, op->get<std::string>()) == 0) faults.push_back(op->get<std::string>());
+    if (op->is(kernel::kBind) && std::ranges::count(faults, op->get<std::string>()) == 0)
+      faults.push_back(op->get<std::string>());
   });
   return faults;
 }
 
-LLVMValueRef emit_kernel(const Module& module, const ir::Function& kernel) { return KernelEmitter(module, kernel).run(); }
+LLVMValueRef emit_kernel(const Module& module, const ir::Function& kernel) {
+  return KernelEmitter(module, kernel).run();
+}
 
 }  // namespace intarsia::target

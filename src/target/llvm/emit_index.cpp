@@ -21,11 +21,13 @@ void IndexEmitter::define_lanes(const ir::Variable& lane) {
 }
 
 LLVMValueRef IndexEmitter::binary(LLVMOpcode opcode, LLVMValueRef a, LLVMValueRef b) const {
-  return LLVMBuildBinOp(builder_, opcode, module_.splat(a, Module::lanes(b)), module_.splat(b, Module::lanes(a)), "");
+  return LLVMBuildBinOp(builder_, opcode, module_.splat(a, Module::lanes(b)),
+                        module_.splat(b, Module::lanes(a)), "");
 }
 
 LLVMValueRef IndexEmitter::clamp(LLVMValueRef value, int64_t low, int64_t high) const {
-  LLVMValueRef raised = module_.call("llvm.smax", {LLVMTypeOf(value)}, {value, module_.integer_like(value, low)});
+  LLVMValueRef raised =
+      module_.call("llvm.smax", {LLVMTypeOf(value)}, {value, module_.integer_like(value, low)});
   return module_.call("llvm.smin", {LLVMTypeOf(value)}, {raised, module_.integer_like(value, high)});
 }
 
@@ -44,7 +46,8 @@ LLVMValueRef IndexEmitter::value(const Expr& e) {
   LLVMValueRef sum = nullptr;
   for (const auto& [age, term] : terms) {
     LLVMValueRef product = term->coefficient == 1 ? nullptr : module_.integer(term->coefficient);
-    for (const index::Atom& factor : term->factors) product = product ? binary(LLVMMul, atom(factor), product) : atom(factor);
+    for (const index::Atom& factor : term->factors)
+      product = product ? binary(LLVMMul, atom(factor), product) : atom(factor);
     sum = sum ? binary(LLVMAdd, sum, product) : product;
   }
   if (!sum) return module_.integer(e.constant_term());
@@ -55,7 +58,8 @@ LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
   if (atom->kind == AtomKind::Variable) return variables_.at(ir::Variable(atom)).value;
   std::vector<LLVMValueRef> in;
   unsigned lanes = 0;
-  for (const Expr& operand : atom->operands) lanes = std::max(lanes, Module::lanes(in.emplace_back(value(operand))));
+  for (const Expr& operand : atom->operands)
+    lanes = std::max(lanes, Module::lanes(in.emplace_back(value(operand))));
   for (LLVMValueRef& operand : in) operand = module_.splat(operand, lanes);
   switch (atom->kind) {
     case AtomKind::Min:
@@ -63,7 +67,8 @@ LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
     case AtomKind::Max:
       return module_.call("llvm.smax", {LLVMTypeOf(in[0])}, in);
     case AtomKind::Select:
-      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntSGE, in[0], module_.integer_like(in[0], 0), ""),
+      return LLVMBuildSelect(builder_,
+                             LLVMBuildICmp(builder_, LLVMIntSGE, in[0], module_.integer_like(in[0], 0), ""),
                              in[1], in[2], "");
     case AtomKind::Xor:
       return binary(LLVMXor, in[0], in[1]);
@@ -75,7 +80,8 @@ LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
 }
 
 LLVMValueRef IndexEmitter::divide(const index::AtomNode& atom, LLVMValueRef a, LLVMValueRef b) {
-  if (atom.operands[1].range().low < 1) b = module_.call("llvm.smax", {LLVMTypeOf(b)}, {b, module_.integer_like(b, 1)});
+  if (atom.operands[1].range().low < 1)
+    b = module_.call("llvm.smax", {LLVMTypeOf(b)}, {b, module_.integer_like(b, 1)});
   LLVMValueRef quotient = nullptr;
   if (atom.operands[0].range().low >= 0) {
     quotient = binary(LLVMUDiv, a, b);
@@ -107,19 +113,23 @@ LLVMValueRef IndexEmitter::holds(const Expr& condition, const ir::Variables& lan
   constexpr int64_t kLimit = 1 << 30;
   const auto step = lanes.empty() ? std::nullopt : stride(condition, lanes[0]);
   const Expr moving = step ? *step * lanes[0] : 0;
-  const bool is_narrow = step && step->is_constant() && moving.range().low > -kLimit && moving.range().high < kLimit;
+  const bool is_narrow =
+      step && step->is_constant() && moving.range().low > -kLimit && moving.range().high < kLimit;
   LLVMValueRef left = value(is_narrow ? condition - moving : condition);
   LLVMValueRef right = value(is_narrow ? -moving : 0);
   if (is_narrow && moving != 0 && Module::lanes(left) == 0) {
     left = LLVMBuildTrunc(builder_, clamp(left, -kLimit, kLimit), module_.integer_type(32), "");
-    right = LLVMBuildTrunc(builder_, right, LLVMVectorType(module_.integer_type(32), Module::lanes(right)), "");
+    right =
+        LLVMBuildTrunc(builder_, right, LLVMVectorType(module_.integer_type(32), Module::lanes(right)), "");
   }
-  return LLVMBuildICmp(builder_, LLVMIntSGE, module_.splat(left, Module::lanes(right)), module_.splat(right, Module::lanes(left)), "");
+  return LLVMBuildICmp(builder_, LLVMIntSGE, module_.splat(left, Module::lanes(right)),
+                       module_.splat(right, Module::lanes(left)), "");
 }
 
 LLVMValueRef IndexEmitter::test(const ir::Predicate& predicate, const ir::Variables& lanes) {
   LLVMValueRef all = nullptr;
-  for (const Expr& condition : predicate.conditions()) all = all ? binary(LLVMAnd, all, holds(condition, lanes)) : holds(condition, lanes);
+  for (const Expr& condition : predicate.conditions())
+    all = all ? binary(LLVMAnd, all, holds(condition, lanes)) : holds(condition, lanes);
   return all ? all : module_.integer(-1, 1);
 }
 

@@ -27,14 +27,23 @@ class ApplyEmitter {
 
  private:
   bool is_signed() const { return from_.kind == ElementKind::Signed; }
-  LLVMValueRef binary(LLVMOpcode opcode, LLVMValueRef a, LLVMValueRef b) const { return LLVMBuildBinOp(builder_, opcode, a, b, ""); }
-  LLVMValueRef select(LLVMValueRef test, LLVMValueRef a, LLVMValueRef b) const { return LLVMBuildSelect(builder_, test, a, b, ""); }
-  LLVMValueRef compare(LLVMRealPredicate how, LLVMValueRef a, LLVMValueRef b) const { return LLVMBuildFCmp(builder_, how, a, b, ""); }
-  LLVMValueRef compare(LLVMIntPredicate how, LLVMValueRef a, LLVMValueRef b) const { return LLVMBuildICmp(builder_, how, a, b, ""); }
+  LLVMValueRef binary(LLVMOpcode opcode, LLVMValueRef a, LLVMValueRef b) const {
+    return LLVMBuildBinOp(builder_, opcode, a, b, "");
+  }
+  LLVMValueRef select(LLVMValueRef test, LLVMValueRef a, LLVMValueRef b) const {
+    return LLVMBuildSelect(builder_, test, a, b, "");
+  }
+  LLVMValueRef compare(LLVMRealPredicate how, LLVMValueRef a, LLVMValueRef b) const {
+    return LLVMBuildFCmp(builder_, how, a, b, "");
+  }
+  LLVMValueRef compare(LLVMIntPredicate how, LLVMValueRef a, LLVMValueRef b) const {
+    return LLVMBuildICmp(builder_, how, a, b, "");
+  }
   LLVMValueRef intrinsic(std::string_view name) const { return module_.call(name, {result_}, in_); }
   [[noreturn]] void refuse() const { fail("{} has no instruction", describe(function_).name); }
 
-  /// The inner select is one instruction, which passes on a NaN in `a`. The outer folds away for a constant `b`.
+  /// The inner select is one instruction, which passes on a NaN in `a`. The outer folds away for a constant
+  /// `b`.
   LLVMValueRef extreme(LLVMRealPredicate beats, LLVMValueRef a, LLVMValueRef b) const {
     return select(compare(LLVMRealUNO, b, b), b, select(compare(beats, b, a), b, a));
   }
@@ -64,7 +73,9 @@ class ApplyEmitter {
   }
 
   LLVMValueRef on_integers(LLVMValueRef a, LLVMValueRef b) const {
-    const auto less = [&](LLVMValueRef x, LLVMValueRef y) { return compare(is_signed() ? LLVMIntSLT : LLVMIntULT, x, y); };
+    const auto less = [&](LLVMValueRef x, LLVMValueRef y) {
+      return compare(is_signed() ? LLVMIntSLT : LLVMIntULT, x, y);
+    };
     const auto count = [&] { return binary(LLVMAnd, b, module_.integer_like(b, from_.bits - 1)); };
     // clang-format off
     switch (function_) {
@@ -94,14 +105,16 @@ class ApplyEmitter {
   LLVMValueRef divide(LLVMValueRef a, LLVMValueRef b) const {
     LLVMValueRef traps = compare(LLVMIntEQ, b, module_.integer_like(b, 0));
     if (is_signed()) traps = binary(LLVMOr, traps, compare(LLVMIntEQ, b, module_.integer_like(b, -1)));
-    LLVMValueRef quotient = binary(is_signed() ? LLVMSDiv : LLVMUDiv, a, select(traps, module_.integer_like(b, 1), b));
+    LLVMValueRef quotient =
+        binary(is_signed() ? LLVMSDiv : LLVMUDiv, a, select(traps, module_.integer_like(b, 1), b));
     return select(traps, binary(LLVMMul, a, b), quotient);
   }
 
   LLVMValueRef cast(LLVMValueRef a) const {
     const bool from_float = from_.kind == ElementKind::Float;
     LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(a));
-    if (to_.kind == ElementKind::Bool) return from_float ? compare(LLVMRealUNE, a, zero) : compare(LLVMIntNE, a, zero);
+    if (to_.kind == ElementKind::Bool)
+      return from_float ? compare(LLVMRealUNE, a, zero) : compare(LLVMIntNE, a, zero);
     if (to_.kind == ElementKind::Float) {
       if (from_float) return LLVMBuildFPCast(builder_, a, result_, "");
       return LLVMBuildCast(builder_, is_signed() ? LLVMSIToFP : LLVMUIToFP, a, result_, "");

@@ -33,7 +33,8 @@ MachineCode link(std::string_view object) {
   std::vector<int64_t> starts;
   for (const Elf64_Shdr& section : sections) {
     const bool is_loaded = section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) != 0;
-    starts.push_back(is_loaded ? round_up(std::ssize(code.bytes), std::max<int64_t>(section.sh_addralign, 1)) : -1);
+    starts.push_back(is_loaded ? round_up(std::ssize(code.bytes), std::max<int64_t>(section.sh_addralign, 1))
+                               : -1);
     if (!is_loaded) continue;
     if ((section.sh_flags & SHF_EXECINSTR) != 0) code.entry = starts.back();
     const auto contents = read<std::byte>(object, section);
@@ -48,9 +49,11 @@ MachineCode link(std::string_view object) {
     for (const Elf64_Rela& relocation : read<Elf64_Rela>(object, section)) {
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
       check(ELF64_R_TYPE(relocation.r_info) == R_X86_64_PC32 && starts.at(symbol.st_shndx) >= 0,
-            "a kernel refers to '{}', which is outside it", &object[sections[symbol_table.sh_link].sh_offset + symbol.st_name]);
+            "a kernel refers to '{}', which is outside it",
+            &object[sections[symbol_table.sh_link].sh_offset + symbol.st_name]);
       const int64_t place = starts[section.sh_info] + relocation.r_offset;
-      const auto distance = static_cast<int32_t>(starts[symbol.st_shndx] + symbol.st_value + relocation.r_addend - place);
+      const auto distance =
+          static_cast<int32_t>(starts[symbol.st_shndx] + symbol.st_value + relocation.r_addend - place);
       std::memcpy(&code.bytes.at(place), &distance, sizeof(distance));
     }
   }

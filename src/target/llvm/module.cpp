@@ -6,8 +6,8 @@
 namespace intarsia::target {
 
 LLVMTypeRef Module::type(const ir::Type& type) const {
-  LLVMTypeRef element = type.element == ElementType::F32   ? LLVMFloatTypeInContext(context())
-                        : type.element == ElementType::F64 ? LLVMDoubleTypeInContext(context())
+  LLVMTypeRef element = type.element == ElementType::F32    ? LLVMFloatTypeInContext(context())
+                        : type.element == ElementType::F64  ? LLVMDoubleTypeInContext(context())
                         : type.element == ElementType::Bool ? integer_type(1)
                                                             : integer_type(info(type.element).bits);
   return type.shape.empty() ? element : LLVMVectorType(element, kernel::lane_count(type));
@@ -36,7 +36,8 @@ LLVMValueRef Module::splat(LLVMValueRef value, unsigned count) const {
   if (count == 0 || lanes(value) > 0) return value;
   LLVMValueRef blank = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), count));
   LLVMValueRef first = LLVMBuildInsertElement(builder(), blank, value, integer(0), "");
-  return LLVMBuildShuffleVector(builder(), first, blank, LLVMConstNull(LLVMVectorType(integer_type(32), count)), "");
+  return LLVMBuildShuffleVector(builder(), first, blank,
+                                LLVMConstNull(LLVMVectorType(integer_type(32), count)), "");
 }
 
 LLVMValueRef Module::call(std::string_view name, std::vector<LLVMTypeRef> types,
@@ -44,7 +45,8 @@ LLVMValueRef Module::call(std::string_view name, std::vector<LLVMTypeRef> types,
   const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
   check(id != 0, "LLVM has no intrinsic {}", name);
   LLVMValueRef callee = LLVMGetIntrinsicDeclaration(get(), id, types.data(), types.size());
-  return LLVMBuildCall2(builder(), LLVMGlobalGetValueType(callee), callee, arguments.data(), arguments.size(), "");
+  return LLVMBuildCall2(builder(), LLVMGlobalGetValueType(callee), callee, arguments.data(), arguments.size(),
+                        "");
 }
 
 }  // namespace intarsia::target

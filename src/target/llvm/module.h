@@ -34,7 +34,9 @@ class Module {
   LLVMTypeRef integer_type(int bits) const { return LLVMIntTypeInContext(context(), bits); }
   LLVMTypeRef pointer_type() const { return LLVMPointerTypeInContext(context(), 0); }
 
-  LLVMValueRef integer(int64_t value, int bits = 64) const { return LLVMConstInt(integer_type(bits), value, 1); }
+  LLVMValueRef integer(int64_t value, int bits = 64) const {
+    return LLVMConstInt(integer_type(bits), value, 1);
+  }
   LLVMValueRef integers(std::span<const int64_t> values, int bits) const;
   /// An integer with the type of `model`, in each of its lanes.
   LLVMValueRef integer_like(LLVMValueRef model, int64_t value) const;
@@ -45,7 +47,8 @@ class Module {
   LLVMValueRef splat(LLVMValueRef value, unsigned count) const;
 
   /// Calls an intrinsic, whose overloads `types` choose among.
-  LLVMValueRef call(std::string_view name, std::vector<LLVMTypeRef> types, std::vector<LLVMValueRef> arguments) const;
+  LLVMValueRef call(std::string_view name, std::vector<LLVMTypeRef> types,
+                    std::vector<LLVMValueRef> arguments) const;
 
  private:
   Owned<LLVMContextRef, LLVMContextDispose> context_{LLVMContextCreate()};
