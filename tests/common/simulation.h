@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+
+#include "common/tensors.h"
+#include "graph/evaluate.h"
+#include "kernel/passes/distribute.h"
+#include "kernel/simulate.h"
+#include "plan/pack.h"
+#include "schedule/schedule.h"
+
+namespace intarsia::test {
+
+/// The arguments of a kernel that is yet to be distributed, and the values of its sizes.
+class Launch {
+ public:
+  Launch(const ir::Function& kernel, Tensors arguments, const index::Substitution& sizes)
+      : arguments_(std::move(arguments)), blocks_(constant_value(sizes(kernel::block_count(kernel)))) {
+    for (const ir::Size& size : kernel.sizes) sizes_.push_back(constant_value(sizes(size.symbol)));
+  }
+
+  /// What the kernel, at any stage of lowering, leaves in copies of the arguments. Once distributed it runs
+  /// in two uneven parts, the later one first.
+  Tensors simulate(const ir::Function& stage) const {
+    Tensors copies;
+    for (const Tensor& argument : arguments_) copies.push_back(clone(argument));
+    if (stage.sizes.size() == sizes_.size()) {
+      kernel::simulate(stage, copies, sizes_);
+      return copies;
+    }
+    const int64_t cut = blocks_ * 2 / 5;
+    for (const auto& [first, last] : {std::pair(cut, blocks_), std::pair(int64_t{0}, cut)}) {
+      std::vector<int64_t> sizes = sizes_;
+      sizes.insert(sizes.end(), {first, last});
+      if (first < last) kernel::simulate(stage, copies, sizes);
+    }
+    return copies;
+  }
+
+ private:
+  Tensors arguments_;
+  std::vector<int64_t> sizes_;
+  int64_t blocks_;
+};
+
+/// Sees a kernel as its schedule wrote it, and what its arguments held after it ran.
+using KernelObserver = std::function<void(const ir::Function& kernel, const Launch&, const Tensors& results)>;
+
+/// The outputs of a plan, from the simulator's runs of its scheduled kernels.
+inline Tensors simulate_plan(const plan::Plan& plan, const machine::Cpu& cpu, const Tensors& inputs,
+                             const KernelObserver& observe = {}) {
+  const index::Substitution sizes = graph::bind_sizes(plan.graph, inputs);
+  ir::ValueMap<Tensor> memory;
+  for (size_t i = 0; const ir::Value& input : plan.graph.find(graph::kInput)) memory[input] = inputs[i++];
+  const auto stored = [&](const ir::Value& tensor, const ir::Layout& layout) {
+    if (tensor->is(ir::kConstant)) return plan::pack(tensor->get<Tensor>(), layout);
+    if (memory.contains(tensor)) return memory.at(tensor);
+    return poisoned(tensor->element(), constant_values(sizes(layout.stored_shape(tensor->shape()))));
+  };
+
+  for (const plan::Group& group : plan.groups) {
+    const schedule::Scheduled scheduled = schedule::schedule_for_cpu(group, plan, cpu);
+    Tensors arguments;
+    for (const auto& [tensor, layout] : scheduled.arguments) arguments.push_back(stored(tensor, layout));
+    const Launch launch(scheduled.kernel, std::move(arguments), sizes);
+    const Tensors results = launch.simulate(scheduled.kernel);
+    memory[group.destination] = results.back();
+    if (observe) observe(scheduled.kernel, launch, results);
+  }
+  Tensors outputs;
+  for (const ir::Value& output : plan.graph.find(graph::kOutput))
+    outputs.push_back(memory.at(output->operand(0)));
+  return outputs;
+}
+
+}  // namespace intarsia::test
