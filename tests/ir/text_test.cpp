@@ -1,3 +1,4 @@
+#include "intarsia/error.h"
 #include "ir/text.h"
 
 #include <gmock/gmock.h>

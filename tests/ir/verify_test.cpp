@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "graph/ops.h"
+#include "intarsia/error.h"
 #include "ir/text.h"
 #include "kernel/ops.h"
 
