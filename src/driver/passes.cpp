@@ -40,6 +40,7 @@ constexpr std::array kGraphPasses = std::to_array<Pass>({
     kCommonOps,
     kDeadCode,
     {"fold-scales", graph::fold_scales, true},
+    kCommonOps,
     kDeadCode,
     kFoldConstants,
     kDeadCode,

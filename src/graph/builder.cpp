@@ -14,6 +14,17 @@ Variable Builder::new_size(std::optional<Expr> value, std::string label) {
 
 Expr Builder::free_size(std::string label) { return new_size(std::nullopt, std::move(label)); }
 
+Expr Builder::name(const Expr& size) {
+  require(size, "a size is negative", {size});
+  if (!symbols_.contains(size)) symbols_[size] = new_size(size, {});
+  return symbols_[size];
+}
+
+Expr Builder::abbreviate(const Expr& size) {
+  constexpr int64_t kMostWeight = 12;
+  return size.weight() > kMostWeight ? name(size) : size;
+}
+
 void Builder::require(const Expr& holds, const std::string& message, const Exprs& shown) {
   const ir::Predicate predicate{holds};
   if (predicate.never()) {
@@ -46,7 +57,7 @@ Expr Builder::broadcast_sizes(const Expr& a, const Expr& b) {
   require(max(equality(a, b), max(equality(a, 1), equality(b, 1))),
           "sizes that are broadcast together must be equal or 1", {a, b});
   if (a.is_constant() || b.is_constant()) return a.is_constant() ? a : b;
-  if (!broadcasts_.contains(all)) broadcasts_[all] = new_size(select(equality(a, 1), b, a), {});
+  if (!broadcasts_.contains(all)) broadcasts_[all] = name(select(equality(a, 1), b, a));
   return broadcasts_[all];
 }
 

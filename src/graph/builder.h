@@ -22,6 +22,8 @@ class Builder : public ir::Builder {
 
   /// A new size, for exactly one axis of one input.
   Expr free_size(std::string label);
+  /// The same size, as a symbol if it has grown complicated: slicing a slice again and again would double it.
+  Expr abbreviate(const Expr& size);
   /// Requires `holds >= 0`. The error is `message`, followed by the values of `shown`.
   void require(const Expr& holds, const std::string& message, const Exprs& shown);
   /// Requires two sizes to be equal, and returns the simpler one.
@@ -49,12 +51,15 @@ class Builder : public ir::Builder {
 
  private:
   Variable new_size(std::optional<Expr> value, std::string label);
+  /// The symbol for `size`, which must not be negative.
+  Expr name(const Expr& size);
   Expr broadcast_sizes(const Expr& a, const Expr& b);
   Value add_indexed(const ir::OpDef& def, ir::Variant variant, ElementType element, int rank,
                     std::vector<Operand> operands);
 
   /// The size to which each set of free sizes broadcasts, so that meeting one of them again changes nothing.
   std::map<std::set<Expr>, Expr> broadcasts_;
+  std::map<Expr, Expr> symbols_;
 };
 
 }  // namespace intarsia::graph

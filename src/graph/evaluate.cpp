@@ -154,6 +154,16 @@ class OpEvaluator {
   Numbers result_;
 };
 
+/// Whether the last bit of an operand can decide the whole result.
+bool is_discontinuous(const Op& op) {
+  return op.is(kElementwise) && (!is_float(op.element()) || op.variant == Scalar::Floor ||
+                                 op.variant == Scalar::Ceil || op.variant == Scalar::Round);
+}
+
+Tensor converted(const Tensor& tensor, ElementType type) {
+  return to_tensor(type, tensor.shape(), ir::to_numbers(tensor));
+}
+
 ElementType widened(ElementType type) { return is_float(type) ? ElementType::F64 : type; }
 
 }  // namespace
@@ -195,13 +205,15 @@ std::vector<Tensor> evaluate(const Function& graph, std::span<const Tensor> inpu
 
   const auto step = [&](ir::Rewriter& rewriter, const Value& op) {
     std::vector<Tensor> operands;
-    for (const Operand& operand : op->operands) operands.push_back(live.at(operand.value));
+    for (const Operand& operand : op->operands) {
+      const Tensor& tensor = live.at(operand.value);
+      operands.push_back(is_discontinuous(*op) ? converted(tensor, operand.value->element()) : tensor);
+    }
     for (const Operand& operand : op->operands) {
       if (users.at(operand.value).back() == op) live.erase(operand.value);
     }
     if (op->is(kOutput)) {
-      outputs.push_back(
-          to_tensor(widened(operands[0].type()), operands[0].shape(), ir::to_numbers(operands[0])));
+      outputs.push_back(converted(operands[0], widened(operands[0].type())));
     } else if (op->is(kInput) || op->is(kConstant)) {
       live[op] = op->is(kInput) ? *next_input++ : op->get<Tensor>();
     } else {

@@ -14,6 +14,7 @@ Tensor evaluate(const Op& op, std::span<const Tensor> operands);
 using Observer = std::function<void(const Value& op, const Tensor& result)>;
 
 /// The outputs of a graph. Floats are computed and returned in float64, whatever their type in the graph.
+/// Only comparisons and roundings see them in that type.
 std::vector<Tensor> evaluate(const Function& graph, std::span<const Tensor> inputs,
                              const Observer& observe = {});
 

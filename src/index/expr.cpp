@@ -64,11 +64,27 @@ bool has_factor(const Expr& e, const Atom& atom) {
   });
 }
 
+/// Turns `a / b % c * b + a % b` into `a % (b * c)`, where `low` is the latter remainder.
+std::optional<Expr> join_digits(const Expr& e, const Atom& low) {
+  for (const Term& term : e.terms()) {
+    for (const Atom& high : term.factors) {
+      if (high->kind != AtomKind::Mod || high->operands[0] != low->quotient) continue;
+      const Linear first = factor_out(e, low);
+      const Linear second = factor_out(first.rest, high);
+      if (second.slope != first.slope * low->operands[1]) continue;
+      const Expr joined = low->operands[0] % (low->operands[1] * high->operands[1]);
+      if (!has_factor(joined, low)) return plain_sum(second.rest, first.slope * joined);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Turns `a / b * b + a % b` into `a`, which is what cancels a reshape against its inverse.
 Expr recombine(const Expr& e) {
   for (const Term& term : e.terms()) {
     for (const Atom& atom : term.factors) {
       if (atom->kind != AtomKind::Mod || atom->quotient.is_constant()) continue;
+      if (const auto joined = join_digits(e, atom)) return recombine(*joined);
       const std::span<const Term> quotient = atom->quotient.terms();
       const Atom& partner = quotient.back().factors.back();
       if (!has_factor(e, partner)) continue;
@@ -112,6 +128,14 @@ const AtomNode* Expr::as_atom() const {
 
 Range Expr::range() const { return add({constant_, constant_}, sum_ ? sum_->range : Range{}); }
 
+int64_t Expr::weight() const {
+  int64_t total = 0;
+  for (const Term& term : terms()) {
+    for (const Atom& factor : term.factors) total += factor->weight;
+  }
+  return total;
+}
+
 uint64_t Expr::hash() const { return mix(sum_ ? sum_->hash : 1, constant_); }
 
 std::strong_ordering operator<=>(const Expr& a, const Expr& b) {
@@ -129,6 +153,7 @@ Atom make_atom(AtomNode node) {
   for (const int64_t entry : node.table) node.hash = mix(node.hash, entry);
   for (const Expr& operand : node.operands) {
     node.hash = mix(node.hash, operand.hash());
+    if (node.kind != AtomKind::Variable) node.weight += operand.weight();
     for (const Term& term : operand.terms()) {
       for (const Atom& factor : term.factors) node.depth = std::max(node.depth, factor->depth + 1);
     }

@@ -56,6 +56,9 @@ class Expr {
   /// Holds every value that the expression takes, and perhaps more.
   Range range() const;
   uint64_t hash() const;
+  /// The number of atoms, counting a shared one at each use. Printing and most queries take as long, so
+  /// whatever nests expressions again and again has to watch it.
+  int64_t weight() const;
 
   /// Compares structure, not values: the order is only good for containers.
   friend std::strong_ordering operator<=>(const Expr& a, const Expr& b);
@@ -79,6 +82,7 @@ struct AtomNode {
   Expr quotient;               ///< Of a remainder: what it recombines with.
   uint64_t hash = 0;
   int depth = 0;  ///< Above that of every atom in the operands.
+  int64_t weight = 1;
 };
 
 /// Completes a node, and simplifies nothing.

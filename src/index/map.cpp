@@ -31,6 +31,13 @@ Predicate Predicate::substitute(const Substitution& substitution) const {
 
 IndexMap IndexMap::identity(const Variables& domain) { return {domain, to_exprs(domain), {}}; }
 
+int64_t IndexMap::weight() const {
+  int64_t total = 0;
+  for (const Expr& e : results) total += e.weight();
+  for (const Expr& e : defined.conditions()) total += e.weight();
+  return total;
+}
+
 IndexMap IndexMap::at(std::span<const Expr> point) const {
   IndexMap result = substitute(Substitution(domain, point));
   result.domain.clear();

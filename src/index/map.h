@@ -42,6 +42,9 @@ struct IndexMap {
   static IndexMap identity(const Variables& domain);
   bool is_identity() const { return *this == identity(domain); }
 
+  /// The sum of its expressions' weights.
+  int64_t weight() const;
+
   /// The map at one point, which may itself depend on variables. The result has no domain.
   IndexMap at(std::span<const Expr> point) const;
   /// `next(this(x))`, defined where both are.

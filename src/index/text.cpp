@@ -78,6 +78,11 @@ Expr parse_factor(Scanner& scanner, const Scope& scope) {
   return parse_call(scanner, scope, name);
 }
 
+/// A `%` may also start the next op, whose name a colon follows.
+bool at_definition(Scanner ahead) {
+  return ahead.accept("%") && !ahead.at("(") && !ahead.word().empty() && ahead.at(":");
+}
+
 Expr parse_term(Scanner& scanner, const Scope& scope) {
   Expr e = parse_factor(scanner, scope);
   while (true) {
@@ -85,7 +90,7 @@ Expr parse_term(Scanner& scanner, const Scope& scope) {
       e *= parse_factor(scanner, scope);
     } else if (scanner.accept("/")) {
       e = e / parse_factor(scanner, scope);
-    } else if (scanner.accept("%")) {
+    } else if (!at_definition(scanner) && scanner.accept("%")) {
       e = e % parse_factor(scanner, scope);
     } else {
       return e;

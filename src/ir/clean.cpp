@@ -62,7 +62,12 @@ size_t hash_op(const Op& op) {
     for (const Expr& e : operand.map->results) add(e.hash());
   }
   if (const auto* tensor = std::get_if<Tensor>(&op.payload)) {
-    add(std::hash<std::string_view>()(compared_bytes(*tensor)));
+    const std::string_view bytes = compared_bytes(*tensor);
+    add(bytes.empty() ? std::hash<void*>()(tensor->data().get()) : std::hash<std::string_view>()(bytes));
+  }
+  if (const auto* e = std::get_if<Expr>(&op.payload)) add(e->hash());
+  if (const auto* predicate = std::get_if<Predicate>(&op.payload)) {
+    for (const Expr& condition : predicate->conditions()) add(condition.hash());
   }
   return hash;
 }

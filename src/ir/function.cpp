@@ -21,6 +21,10 @@ index::Substitution Function::bind_sizes(const std::function<int64_t(const Size&
 Builder::Builder(const Function& model) {
   function_.sizes = model.sizes;
   function_.requirements = model.requirements;
+  for (const Size& size : model.sizes) names_.insert(size.symbol.name());
+  for_each_op(model.body, [&](const Value& op) {
+    for (const Variable& axis : op->axes) names_.insert(axis.name());
+  });
 }
 
 Value Builder::add(Op op) {
@@ -47,8 +51,9 @@ Block Builder::region(const std::function<void()>& fill) {
 }
 
 Variable Builder::fresh_variable(const std::string& stem, const Expr& extent) {
-  const int uses = stems_[stem]++;
-  return {uses == 0 ? stem : fmt::format("{}_{}", stem, uses), extent};
+  std::string name = stem;
+  while (!names_.insert(name).second) name = fmt::format("{}_{}", stem, ++last_numbers_[stem]);
+  return {name, extent};
 }
 
 }  // namespace intarsia::ir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "ir/op.h"
 
@@ -31,8 +32,12 @@ struct Function {
   Function() = default;
   Function(const Function&) = default;
   Function(Function&&) = default;
-  Function& operator=(const Function&) = default;
-  Function& operator=(Function&&) = default;
+  Function& operator=(Function other) noexcept {
+    sizes.swap(other.sizes);
+    requirements.swap(other.requirements);
+    body.swap(other.body);
+    return *this;
+  }
   /// Releases users before their operands, so that a long chain of ops cannot exhaust the stack.
   ~Function() {
     while (!body.empty()) body.pop_back();
@@ -62,7 +67,7 @@ class Builder {
   /// The ops that `fill` adds, as a block of their own.
   Block region(const std::function<void()>& fill);
 
-  /// A variable whose name is `stem`, with a number if this builder has given that name out before.
+  /// A variable whose name is `stem`, with a number if this builder or its model has used that name.
   Variable fresh_variable(const std::string& stem, const Expr& extent);
 
   /// Ops that are added from now on, and have no origin of their own, come from these nodes.
@@ -74,7 +79,8 @@ class Builder {
  private:
   Function function_;
   std::vector<std::string> origins_;
-  std::unordered_map<std::string, int> stems_;
+  std::unordered_set<std::string> names_;
+  std::unordered_map<std::string, int> last_numbers_;
 };
 
 }  // namespace intarsia::ir

@@ -17,6 +17,11 @@ const OpDef kIndex{.name = "index", .payload = PayloadKind::Expr, .verify = [](c
                            "an index is int64 over its axes");
                    }};
 
+const Value& Op::operand(size_t position) const {
+  check(position < operands.size(), "an operand is missing");
+  return operands[position].value;
+}
+
 std::vector<ElementType> operand_elements(const Op& op) {
   std::vector<ElementType> elements;
   for (const Operand& operand : op.operands) elements.push_back(operand.value->element());

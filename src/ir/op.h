@@ -114,7 +114,7 @@ struct Op {
   const Exprs& shape() const { return type.shape; }
   int rank() const { return static_cast<int>(type.shape.size()); }
 
-  const Value& operand(size_t position) const { return operands.at(position).value; }
+  const Value& operand(size_t position) const;
   const IndexMap& map(size_t position) const { return operands.at(position).map.value(); }
 
   template <class T>

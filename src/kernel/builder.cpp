@@ -77,6 +77,10 @@ void Builder::store(const Place& place, const Value& value, const Value& mask) {
   add(with_mask(std::move(op), mask));
 }
 
+void Builder::prefetch(const Value& buffer, const Expr& offset) {
+  add({.def = &kPrefetch, .operands = {{buffer}}, .payload = offset});
+}
+
 Value Builder::broadcast(const Value& value, const Exprs& lanes) {
   if (value->shape() == lanes) return value;
   return add({.def = &kBroadcast, .type = {value->element(), lanes}, .operands = {{value}}});

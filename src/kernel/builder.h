@@ -43,6 +43,8 @@ class Builder : public ir::Builder {
   Value load(const Place& place, const Value& mask = nullptr);
   void store(const Place& place, const Value& value, const Value& mask = nullptr);
 
+  void prefetch(const Value& buffer, const Expr& offset);
+
   /// Leaves a value that has the lanes as it is.
   Value broadcast(const Value& value, const Exprs& lanes);
   Value shuffle(const Value& a, const Value& b, std::vector<int64_t> picks);

@@ -121,12 +121,18 @@ const ir::OpDef kStore{.name = "store",
                        .has_result = false,
                        .has_effect = true,
                        .verify = verify_access};
+const ir::OpDef kPrefetch{
+    .name = "prefetch",
+    .payload = PayloadKind::Expr,
+    .has_result = false,
+    .has_effect = true,
+    .verify = [](const Op& op) { check(is_argument(*op.operand(0)), "a prefetch takes an argument"); }};
 const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
 const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
 
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,   &kConstant, &kIndex,     &kTest,   &kLet,
-                               &kBind,   &kApply, &kLoad, &kStore,    &kBroadcast, &kShuffle};
+  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,   &kConstant, &kIndex,    &kTest,      &kLet,
+                               &kBind,   &kApply, &kLoad, &kStore,    &kPrefetch, &kBroadcast, &kShuffle};
   return ops;
 }
 
@@ -138,6 +144,8 @@ Predicate in_bounds(const Value& buffer, const Exprs& subscripts) {
   Predicate inside;
   for (int axis = 0; axis < buffer->rank(); ++axis) {
     inside.require(Predicate::within(subscripts[axis], buffer->shape()[axis]));
+    // The algebra takes `i % n` to be below `n`, which fails just where the buffer is empty.
+    inside.require(buffer->shape()[axis] - 1);
   }
   return inside;
 }

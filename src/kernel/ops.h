@@ -77,6 +77,9 @@ extern const ir::OpDef kApply;
 extern const ir::OpDef kLoad;
 /// Takes a buffer, a value and an optional mask. Where the mask is false it writes nothing.
 extern const ir::OpDef kStore;
+/// Starts to fetch the element of a buffer that lies as far into its memory as the payload says. That may be
+/// anywhere, since it changes no result.
+extern const ir::OpDef kPrefetch;
 /// A scalar in every lane.
 extern const ir::OpDef kBroadcast;
 /// The lanes that its payload names, counting through two vectors of one type.

@@ -83,7 +83,7 @@ class Simulator {
       allocate(op);
     } else if (op->def->declares_axes) {
       declare(*op);
-    } else {
+    } else if (!op->is(kPrefetch)) {
       const int64_t lanes = lane_count(op->is(kStore) ? op->operand(1)->type : op->type);
       Cells result(lanes);
       for (int64_t lane = 0; lane < lanes; ++lane) {

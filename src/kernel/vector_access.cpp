@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace intarsia::kernel {
 namespace {
@@ -101,7 +102,8 @@ void VectorAccess::store(const Value& value) {
     return;
   }
   const Value vector = builder_.broadcast(value, {width_});
-  if (!windows_.empty()) {
+  // A window has one user for each element, so it cannot choose among lanes that share one.
+  if (!windows_.empty() && (!mask_ || std::set(distances_.begin(), distances_.end()).size() == width_)) {
     store_windows(vector);
     return;
   }

@@ -21,6 +21,7 @@ struct Cpu {
 
   /// Of one core.
   int64_t l2_bytes = int64_t{1} << 20;
+  int64_t line_bytes = 64;
 };
 
 /// Resolves "cpu" to the best that this processor runs. Throws Unsupported for a target that Intarsia lacks.

@@ -14,6 +14,15 @@ using graph::is_reduction;
 /// Bounds the size of a kernel, and so its time to compile and the depth of recursion over its members.
 constexpr size_t kMostMembers = 64;
 
+/// Maps that divide their axes double in weight each time that two are composed.
+constexpr int kMostTwists = 4;
+
+bool is_twisted(const ir::Operand& operand) {
+  return std::ranges::any_of(operand.map->domain, [&](const Variable& axis) {
+    return std::ranges::any_of(operand.map->results, [&](const Expr& e) { return !stride(e, axis); });
+  });
+}
+
 bool is_computed(const Op& op) {
   return !op.is(graph::kInput) && !op.is(graph::kOutput) && !op.is(graph::kConstant) &&
          !op.is(graph::kConcat);
@@ -140,17 +149,23 @@ class Fuser {
   static bool is_plain_view(const Op& op) { return op.is(graph::kView) && op.operands.size() == 1; }
 
   /// The group that can compute `op` where it reads it.
-  std::optional<size_t> host_of(const Value& op) const {
+  std::optional<size_t> host_of(const Value& op) {
     std::optional<size_t> host;
+    int twists = 0;
     for (const Value& user : users_.at(op)) {
       if (!owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user)) return std::nullopt;
       host = owners_.at(user);
       const bool is_free = op->is(graph::kIndex) || (op->is(graph::kView) && !user->is(graph::kContract));
       if (!is_free && reads_again(*user, op)) return std::nullopt;
+      for (const ir::Operand& operand : user->operands) {
+        if (operand.value == op) twists = std::max(twists, twists_[user] + is_twisted(operand));
+      }
     }
     if (host && groups_[*host].members.size() >= kMostMembers) return std::nullopt;
     // Reads through different maps would each compute it, and a chain of such ops would double at every link.
-    return read_at_one_point(op) ? host : std::nullopt;
+    if (!read_at_one_point(op) || twists > kMostTwists) return std::nullopt;
+    twists_[op] = twists;
+    return host;
   }
 
   bool reads_again(const Op& user, const Value& op) const {
@@ -185,6 +200,8 @@ class Fuser {
   ValueMap<Values> users_;
   ValueMap<size_t> positions_;
   ValueMap<size_t> owners_;
+  /// For an op that is computed where it is read, the twisted maps between it and its kernel's loops.
+  ValueMap<int> twists_;
   std::vector<Group> groups_;
 };
 

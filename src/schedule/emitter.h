@@ -42,6 +42,8 @@ class Emitter {
   /// Declares the kernel's arguments.
   Emitter(kernel::Builder& builder, const plan::Group& group, const std::vector<Argument>& arguments);
 
+  const Value& buffer(const Argument& argument) const { return buffers_.at(argument.tensor); }
+
   /// Where a reduction of the group has a term. Outside it, `accumulate` must not run.
   Predicate has_term(const Value& reduction, const Site& site) const;
   /// The running total of a reduction, with its term at `site` added.

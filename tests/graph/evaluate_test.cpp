@@ -165,7 +165,7 @@ TEST(KnownValues, ShapeArithmeticBecomesExpressions) {
     %two: i64 = constant {2} )";
   EXPECT_EQ(known_sizes(shape + "%y: i64[3] = view (i < 3) %shape[2 - i]"), "8, 4, n");
   EXPECT_EQ(known_sizes(shape + "%y: i64 = reduce.multiply (k < 3) %shape[k]"), "n * 32");
-  EXPECT_EQ(known_sizes(shape + "%y: i64 = reduce.min (k < 3) %shape[k]"), "min(4, n)");
+  EXPECT_EQ(known_sizes(shape + "%y: i64 = reduce.min (k < 3) %shape[k]"), "min(n, 4)");
   EXPECT_EQ(known_sizes(shape + "%y: i64 = gather (k < 3) %shape[k], %two[]"), "8");
   EXPECT_EQ(known_sizes(shape + "%y: i64[3] = elementwise.divide (i < 3) %shape[i], %two[]"), "n / 2, 2, 4");
   EXPECT_EQ(known_sizes(shape + "%y: i64[2] = view (i < 2) %shape[i - 1 if i >= 1], %two[]"), "2, n");

@@ -25,7 +25,7 @@ KNOWN_FROM = {"ConstantOfShape": 0, "Range": 0} | dict.fromkeys(
 )
 
 # What the importer may refuse: for any op, and for single ones.
-REFUSED_TYPES = "the element type|only tensors"
+REFUSED_TYPES = "the element type|only tensors|of float64"
 REFUSED = {
     "BatchNormalization": "training mode",
     "Dropout": "training mode",

@@ -100,7 +100,11 @@ Array slice(const Array& x, const std::vector<Slice>& slices) {
   for (const Slice& slice : slices) sliced.push_back(slice.axis);
   sliced = resolve_axes(sliced, x.rank());
   std::vector<Progression> axes = whole_axes(x);
-  for (size_t i = 0; i < slices.size(); ++i) axes[sliced[i]] = resolve_slice(slices[i], x.size(sliced[i]));
+  for (size_t i = 0; i < slices.size(); ++i) {
+    Progression& axis = axes[sliced[i]];
+    axis = resolve_slice(slices[i], x.size(sliced[i]));
+    axis.count = x.builder().abbreviate(axis.count);
+  }
   return view(x, strided_map(axes));
 }
 

@@ -1,17 +1,43 @@
 #include "graph/passes/compose_views.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ir/rewriter.h"
 
 namespace intarsia::graph {
 namespace {
 
-/// Whether `user` may leave out the points at which `view` gives its padding.
-bool ignores_padding(const Op& user, const Op& view) {
+/// Each shuffle that is composed doubles a map. Past this weight, a copy is cheaper than the arithmetic.
+constexpr int64_t kMostWeight = 200;
+
+bool is_finite_constant(const Value& value) {
+  return value->is(kConstant) && std::ranges::all_of(ir::to_numbers(value->get<Tensor>()),
+                                                     [](ir::Number x) { return std::isfinite(x.real); });
+}
+
+/// Whether `user` may leave out the points at which one of its operands, a view, gives its padding.
+bool ignores_padding(const Op& user, size_t operand) {
+  const Op& view = *user.operand(operand);
   if (!is_reduction(user) || view.operands.size() != 2) return false;
   const Value& fill = view.operand(1);
   if (!fill->is(kConstant) || fill->get<Tensor>().size() != 1) return false;
   const ir::ScalarEvaluator equal(Scalar::Equal, view.element(), ElementType::Bool);
-  return equal(ir::to_numbers(fill->get<Tensor>())[0], identity_of(combiner(user), view.element())).integer;
+  if (!equal(ir::to_numbers(fill->get<Tensor>())[0], identity_of(combiner(user), view.element())).integer) {
+    return false;
+  }
+  // Zero times infinity is not zero.
+  return !user.is(kContract) || !is_float(user.element()) || is_finite_constant(user.operand(1 - operand));
+}
+
+bool read_through_view(Op& op, size_t operand) {
+  const Value view = op.operand(operand);
+  if (!view->is(kView) || (view->operands.size() > 1 && !ignores_padding(op, operand))) return false;
+  IndexMap map = op.map(operand).then(view->map(0));
+  if (map.weight() > kMostWeight) return false;
+  op.operands[operand] = {view->operand(0), std::move(map)};
+  inherit_origins(op, *view);
+  return true;
 }
 
 }  // namespace
@@ -21,11 +47,9 @@ Function compose_views(const Function& graph) {
   return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);
     if (op.is(kOutput) || op.is(kConcat)) return builder.add(std::move(op));
-    for (Operand& operand : op.operands) {
-      const Value view = operand.value;
-      if (!view->is(kView) || (view->operands.size() > 1 && !ignores_padding(op, *view))) continue;
-      operand = {view->operand(0), operand.map->then(view->map(0))};
-      inherit_origins(op, *view);
+    for (size_t operand = 0; operand < op.operands.size(); ++operand) {
+      while (read_through_view(op, operand)) {
+      }
     }
     return builder.add(std::move(op));
   });

@@ -13,12 +13,19 @@ namespace {
 Expr count_blocks(const Block& block) {
   const auto is_parallel = [](const Value& op) { return op->is(kFor, Loop::Parallel); };
   const auto loop = std::ranges::find_if(block, is_parallel);
-  if (loop == block.end()) return 1;
+  if (loop == block.end()) {
+    ir::for_each_op(block,
+                    [&](const Value& op) { check(!is_parallel(op), "a parallel loop is not outermost"); });
+    return 1;
+  }
   for (const Value& op : block) {
     check(op == *loop || (op->regions.empty() && (!op->def->has_effect || is_argument(*op))),
           "a parallel loop has a neighbour with an effect");
   }
-  return (*loop)->axes[0].extent() * count_blocks((*loop)->regions[0]);
+  const Variable& counter = (*loop)->axes[0];
+  const Expr inner = count_blocks((*loop)->regions[0]);
+  check(!depends_on(inner, counter), "the extent of a parallel loop depends on another");
+  return counter.extent() * inner;
 }
 
 }  // namespace
@@ -26,9 +33,9 @@ Expr count_blocks(const Block& block) {
 Expr block_count(const Function& kernel) { return count_blocks(kernel.body); }
 
 Function distribute(const Function& kernel) {
-  const Variable first = Variable::size("first");
-  const Variable last = Variable::size("last");
   Builder builder(kernel);
+  const Variable first = builder.fresh_variable("first", Variable::kLargestSize + 1);
+  const Variable last = builder.fresh_variable("last", Variable::kLargestSize + 1);
   builder.function().sizes.insert(builder.function().sizes.end(), {{first}, {last}});
 
   Expr base;  // The first block of the enclosing iteration.

@@ -45,7 +45,8 @@ class LoopVectorizer {
   /// The lanes that both `condition` and the enclosing branches select. Null stands for all.
   Value narrow(const Value& condition) {
     if (!condition || !active_) return condition ? condition : active_;
-    return builder_.apply(Scalar::And, {active_, condition});
+    // Not And, since the condition is unspecified in the lanes that are off.
+    return builder_.apply(Scalar::Select, {active_, condition, active_});
   }
 
   Value apply(const Op& op) {

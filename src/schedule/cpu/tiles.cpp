@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/cpu/prefetch.h"
 #include "support/arithmetic.h"
 
 namespace intarsia::schedule::cpu {
@@ -47,6 +48,8 @@ class TileEmitter {
  public:
   TileEmitter(kernel::Builder& builder, const Problem& problem, const Tiling& tiling)
       : builder_(builder),
+        arguments_(problem.arguments),
+        prefetches_(plan_prefetches(problem, tiling)),
         nest_(problem.nest),
         tiling_(tiling),
         anchor_(problem.group.anchor),
@@ -200,6 +203,13 @@ class TileEmitter {
     });
   }
 
+  void prefetch(const Span& rows, const Span& columns) {
+    values_.set(tiling_.row_loop, rows.start);
+    values_.set(tiling_.column_loop, columns.start);
+    for (const auto& [argument, offset] : prefetches_)
+      builder_.prefetch(emitter_.buffer(arguments_[argument]), values_(offset));
+  }
+
   void emit_tile(const Span& rows, const Span& columns) {
     if (!graph::is_reduction(*anchor_)) {
       for_each_element(rows, columns, {}, [&](const Site& site, const Exprs&) { emitter_.store(site); });
@@ -212,6 +222,7 @@ class TileEmitter {
       builder_.store({totals, slot}, builder_.scalar(type, identity_of(graph::combiner(*anchor_), type)));
     });
     for_each_term(0, tile_guards_, [&] {
+      prefetch(rows, columns);
       for_each_element(rows, columns, row_guards_, [&](const Site& site, const Exprs& slot) {
         builder_.when(lane_guards_.substitute(values_), [&] {
           builder_.store({totals, slot}, emitter_.accumulate(anchor_, site, builder_.load({totals, slot})));
@@ -225,6 +236,8 @@ class TileEmitter {
   }
 
   kernel::Builder& builder_;
+  const std::vector<Argument>& arguments_;
+  std::vector<Prefetch> prefetches_;
   const Nest& nest_;
   const Tiling& tiling_;
   const Value& anchor_;

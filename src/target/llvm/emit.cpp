@@ -96,6 +96,7 @@ class KernelEmitter {
     const unsigned lanes = op.rank() == 0 ? 0 : kernel::lane_count(op.type);
     if (op.is(kernel::kLoad)) return load(op);
     if (op.is(kernel::kStore)) return store(op);
+    if (op.is(kernel::kPrefetch)) return prefetch(op);
     if (op.is(kernel::kConstant)) return constant(op);
     if (op.is(kernel::kIndex)) return module_.splat(indices_.value(op.get<ir::Expr>()), lanes);
     if (op.is(kernel::kTest)) return module_.splat(indices_.test(op.get<ir::Predicate>(), op.axes), lanes);
@@ -177,18 +178,27 @@ class KernelEmitter {
     indices_.define(op.axes[0], value);
   }
 
-  /// Of the first lane, or for a gather of each. The constant comes last, where it folds into the
-  /// instruction.
+  /// The constant comes last, where it folds into the instruction.
+  LLVMValueRef address(const Value& buffer, const ir::Expr& offset, unsigned lanes = 0) {
+    LLVMTypeRef element = module_.stored_type({buffer->element(), {}});
+    LLVMValueRef moving = module_.splat(indices_.value(offset - offset.constant_term()), lanes);
+    return advance(element, advance(element, values_.at(buffer), moving),
+                   module_.integer(offset.constant_term()));
+  }
+
+  /// Of an access's first lane, or for a gather of each.
   LLVMValueRef address(const Op& op) {
-    LLVMTypeRef element = module_.stored_type({op.operand(0)->element(), {}});
-    ir::Expr offset = op.map(0).results.at(0);
-    if (op.variant == Access::Gather) {
-      return advance(element, operand(op, 0),
-                     module_.splat(indices_.value(offset), constant_value(op.axes[0].extent())));
-    }
-    if (!op.axes.empty()) offset = offset - op.axes[0];
-    LLVMValueRef base = advance(element, operand(op, 0), indices_.value(offset - offset.constant_term()));
-    return advance(element, base, module_.integer(offset.constant_term()));
+    const ir::Expr& offset = op.map(0).results.at(0);
+    if (op.variant == Access::Gather)
+      return address(op.operand(0), offset, constant_value(op.axes[0].extent()));
+    return address(op.operand(0), op.axes.empty() ? offset : offset - op.axes[0]);
+  }
+
+  /// For reading, as data, into the second cache.
+  LLVMValueRef prefetch(const Op& op) {
+    return module_.call("llvm.prefetch", {module_.pointer_type()},
+                        {address(op.operand(0), op.get<ir::Expr>()), module_.integer(0, 32),
+                         module_.integer(2, 32), module_.integer(1, 32)});
   }
 
   /// A vector of bools for an access that needs one of the masked intrinsics, else null.

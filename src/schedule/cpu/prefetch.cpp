@@ -1,0 +1,86 @@
+#include "schedule/cpu/prefetch.h"
+
+#include <algorithm>
+
+#include "support/arithmetic.h"
+
+namespace intarsia::schedule::cpu {
+namespace {
+
+class PrefetchPlanner {
+ public:
+  PrefetchPlanner(const Problem& problem, const Tiling& tiling)
+      : problem_(problem),
+        tiling_(tiling),
+        line_(problem.cpu.line_bytes / byte_size(problem.group.anchor->element())),
+        terms_(product(extents(tiling.reduced))),
+        term_(linearize(index::to_exprs(tiling.reduced), extents(tiling.reduced))) {
+    for (const Variable& loop : tiling.reduced) first_term_.set(loop, 0);
+  }
+
+  std::vector<Prefetch> run() {
+    for (const Nest::Access& access : problem_.nest.accesses) {
+      if (problem_.is_packable(access, tiling_.column_loop)) {
+        fetch_next_panel(access);
+      } else if (access.factor && exceeds_cache(access)) {
+        fetch_next_rows(access);
+      }
+    }
+    return result_;
+  }
+
+ private:
+  bool exceeds_cache(const Nest::Access& access) const {
+    const Value& tensor = problem_.arguments[access.argument].tensor;
+    return problem_.nominal(product(tensor->shape())) * byte_size(tensor->element()) >
+           problem_.cpu.l2_bytes / 2;
+  }
+
+  /// The tiles of a panel share the work. After the last panel come the next kernel's weights.
+  void fetch_next_panel(const Nest::Access& access) {
+    if (tiling_.panel_depth == tiling_.outer.size()) return;
+    Exprs counts;
+    Exprs place;
+    for (const Variable& loop : std::span(tiling_.outer).subspan(tiling_.panel_depth)) {
+      const int64_t step = loop == tiling_.row_loop ? tiling_.rows : 1;
+      counts.push_back(ceil_div(loop.extent(), step));
+      place.push_back(loop / step);
+    }
+    const Expr tiles = product(counts);
+    const Expr share = ceil_div(tiling_.panel_width(), tiles);
+    const auto& [tensor, layout] = problem_.arguments[access.argument];
+    const Expr next =
+        layout.offset(tensor->shape(), first_term_(access.subscripts)) + terms_ * tiling_.panel_width();
+    const int64_t lines = share.is_constant() ? intarsia::ceil_div(share.constant_term(), line_) : 1;
+    for (int64_t i = 0; i < lines; ++i) {
+      result_.push_back(
+          {access.argument, next + (linearize(place, counts) * terms_ + term_) * share + i * line_});
+    }
+  }
+
+  /// For an operand whose rows follow one another.
+  void fetch_next_rows(const Nest::Access& access) {
+    if (depends_on(access.offset, tiling_.column_loop) || stride(access.offset, tiling_.row_loop) != terms_)
+      return;
+    result_.push_back({access.argument, first_term_(access.offset) + (terms_ + term_) * tiling_.rows});
+  }
+
+  const Problem& problem_;
+  const Tiling& tiling_;
+  int64_t line_;
+  Expr terms_, term_;
+  index::Substitution first_term_;
+  std::vector<Prefetch> result_;
+};
+
+}  // namespace
+
+std::vector<Prefetch> plan_prefetches(const Problem& problem, const Tiling& tiling) {
+  // A gather's position is not known outside the code for its element.
+  const bool gathers =
+      std::ranges::any_of(problem.group.members, [](const Value& op) { return op->is(graph::kGather); });
+  if (!problem.group.anchor->is(graph::kContract) || gathers) return {};
+  return PrefetchPlanner(problem, tiling).run();
+}
+
+}  // namespace intarsia::schedule::cpu
