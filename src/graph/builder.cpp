@@ -138,6 +138,11 @@ Value Builder::concat(const Values& pieces, int axis) {
   return add_indexed(kConcat, {}, pieces[0]->element(), std::ssize(shape), std::move(operands));
 }
 
+Value Builder::pin(Pin kind, Value x, ir::Layout layout) {
+  const Variables axes = index::make_axes(x->shape());
+  return add({&kPin, kind, x->type, axes, {{x, IndexMap::identity(axes)}}, std::move(layout)});
+}
+
 Value Builder::elementwise(Scalar function, const Values& operands, std::optional<ElementType> result) {
   std::vector<Exprs> shapes;
   std::vector<ElementType> elements;

@@ -69,7 +69,7 @@ std::optional<Tensor> KnownValues::fold(const Op& op) {
 }
 
 KnownValues::Knowledge KnownValues::derive(const Op& op) {
-  if (op.def->has_effect) return {};
+  if (op.def->has_effect || op.is(kPin)) return {};
   Knowledge result{fold(op), {}};
   const Expr count = product(op.shape());
   if (is_float(op.element()) || !is_at_most(count, kMostSizes)) return result;

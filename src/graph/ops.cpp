@@ -49,6 +49,13 @@ void verify_concat(const Op& op) {
   }
 }
 
+void verify_pin(const Op& op) {
+  verify_axes(op, false);
+  check(op.operands.size() == 1 && op.operand(0)->type == op.type && op.map(0).is_identity(),
+        "a pin changes nothing");
+  check(op.get<ir::Layout>().rank() == op.rank(), "the layout has the tensor's rank");
+}
+
 void verify_elementwise(const Op& op) {
   verify_axes(op, false);
   verify_total(op.operands);
@@ -95,9 +102,14 @@ const ir::OpDef kContract{.name = "contract", .verify = verify_reduction};
 const ir::OpDef kReduce{.name = "reduce", .variants = ir::scalar_names(), .verify = verify_reduction};
 const ir::OpDef kGather{.name = "gather", .verify = verify_gather};
 
+const ir::OpDef kPin{.name = "pin",
+                     .variants = {"operand", "result"},
+                     .payload = ir::PayloadKind::Layout,
+                     .verify = verify_pin};
+
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kInput,  &kOutput,      &kConstant, &kIndex,  &kView,
-                               &kConcat, &kElementwise, &kContract, &kReduce, &kGather};
+  static const ir::Dialect ops{&kInput,       &kOutput,   &kConstant, &kIndex,  &kView, &kConcat,
+                               &kElementwise, &kContract, &kReduce,   &kGather, &kPin};
   return ops;
 }
 

@@ -44,6 +44,14 @@ extern const ir::OpDef kReduce;
 /// the axis is an InvalidInput error.
 extern const ir::OpDef kGather;
 
+/// Its operand, unchanged, with a layout that the user demands for it.
+extern const ir::OpDef kPin;
+
+enum class Pin : uint8_t {
+  Operand,  ///< The pin's users read the tensor from memory in that layout.
+  Result,   ///< The kernel that computes the tensor writes that layout, after any elementwise work on it.
+};
+
 const ir::Dialect& dialect();
 
 /// Whether an op combines many points into each element.

@@ -46,7 +46,7 @@ Function compose_views(const Function& graph) {
   ir::Builder builder(graph);
   return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);
-    if (op.is(kOutput) || op.is(kConcat)) return builder.add(std::move(op));
+    if (op.is(kOutput) || op.is(kConcat) || op.is(kPin)) return builder.add(std::move(op));
     for (size_t operand = 0; operand < op.operands.size(); ++operand) {
       while (read_through_view(op, operand)) {
       }
