@@ -67,10 +67,15 @@ std::optional<Integers> Node::find_integers(const Moved& argument) {
   return opset_ >= argument.since ? find_integers(argument.input) : find<Integers>(argument.attribute);
 }
 
-double Node::number(size_t position) {
+Reals Node::numbers(size_t position) {
   const std::optional<Tensor> tensor = context_.known.tensor(cast(input(position), ElementType::F64).value());
   if (!tensor) refuse_unknown(position, "the model's inputs");
   const std::span<const double> elements = tensor->elements<double>();
+  return {elements.begin(), elements.end()};
+}
+
+double Node::number(size_t position) {
+  const Reals elements = numbers(position);
   if (elements.empty() || std::ranges::adjacent_find(elements, std::not_equal_to()) != elements.end()) {
     fail<Unsupported>("its input {} must hold one value", quote(stored_.inputs[position]));
   }

@@ -58,6 +58,7 @@ class Node {
   std::optional<Integers> find_integers(size_t position);
   std::optional<Exprs> find_sizes(const Moved& argument);
   std::optional<Integers> find_integers(const Moved& argument);
+  Reals numbers(size_t position);
   /// The one value that all its elements have.
   double number(size_t position);
 

@@ -19,7 +19,7 @@ ROWS = {name for path in FAMILIES for name in re.findall(r'\{"([A-Z]\w+)", ', pa
 
 # The cases feed every argument, but these have to be known when compiling. Each op's first such input.
 KNOWN_FROM = {"ConstantOfShape": 0, "Range": 0} | dict.fromkeys(
-    ["Dropout", "Expand", "Pad", "Pow", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"]
+    ["Dropout", "Expand", "Pad", "Pow", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Unsqueeze"]
     + [name for name in ROWS if name.startswith("Reduce")],
     1,
 )
@@ -31,8 +31,8 @@ REFUSED = {
     "Dropout": "training mode",
     "MaxPool": "output 1",
     "Mod": "of floats",
-    "Pad": "the mode",
     "Pow": "one value",
+    "Resize": "the mode",
 }
 
 

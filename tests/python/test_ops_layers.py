@@ -166,3 +166,13 @@ def test_normalization_by_channel(rank, rng):
     statistics = [constant(vector) for vector in (scale, bias, mean, deviation**2)]
     for opset in (7, 15):
         check_op("BatchNormalization", x, *statistics, opset=opset, oracle=onnx_runtime)
+
+
+@pytest.mark.parametrize("op", ["ArgMax", "ArgMin"])
+@pytest.mark.parametrize("last", [0, 1])
+def test_position_of_an_extreme(rng, op, last):
+    ties = rng.integers(-3, 3, (5, 67, 3), np.int8)
+    check_op(op, ties, axis=1, keepdims=0, select_last_index=last)
+    x = random_array(rng, (4, 19))
+    x[0, [3, 17]], x[1], x[2] = np.nan, -np.inf, np.inf
+    check_op(op, x, axis=-1, select_last_index=last)

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "graph/library/math.h"
 #include "graph/library/reshape.h"
+#include "graph/library/views.h"
 
 namespace intarsia::graph {
 
@@ -47,6 +49,17 @@ Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep) {
   const Array shift = where(less(abs(largest), std::numeric_limits<double>::infinity()), largest, 0.0);
   const Array result = log(sum(exp(x - shift), axes, KeepAxes::Yes)) + shift;
   return keep == KeepAxes::Yes ? result : squeeze(result, axes);
+}
+
+Array position_of(Scalar extreme, const Array& x, int64_t axis, Tie tie, KeepAxes keep) {
+  const Expr size = x.size(axis);
+  x.builder().require(size - 1, "an empty axis has no least or greatest element", {size});
+  Array found = equal(x, reduce(extreme, x, {axis}, KeepAxes::Yes));
+  if (is_float(x.element())) found = found | is_nan(x);
+  const Array positions =
+      unsqueeze(arange(x.builder(), 0, size), axis_range(1, x.rank() - Array::resolve_axis(axis, x.rank())));
+  const Array candidates = where(found, positions, positions.scalar_size(tie == Tie::First ? size - 1 : 0));
+  return reduce(tie == Tie::First ? Scalar::Min : Scalar::Max, candidates, {axis}, keep);
 }
 
 }  // namespace intarsia::graph

@@ -17,4 +17,9 @@ Array mean(const Array& x, const Axes& axes, KeepAxes keep);
 /// `log(sum(exp(x)))`, which overflows only where the result does.
 Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep);
 
+/// Which of several equal elements is meant.
+enum class Tie : bool { First, Last };
+/// The int64 position of the Min or Max along an axis. As in NumPy, a NaN is both.
+Array position_of(Scalar extreme, const Array& x, int64_t axis, Tie tie, KeepAxes keep);
+
 }  // namespace intarsia::graph

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/library/gather.h"
+#include "graph/library/resample.h"
 #include "graph/library/reshape.h"
 #include "graph/library/views.h"
 #include "onnx/ops/table.h"
@@ -28,10 +29,16 @@ Array flatten_op(Node& node) {
   return reshape(x, {product(shape.first(axis)), product(shape.subspan(axis))});
 }
 
+graph::Border border(const std::string& mode) {
+  if (mode == "edge") return graph::Border::Edge;
+  if (mode == "reflect") return graph::Border::Reflect;
+  check<InvalidInput>(mode == "wrap", "there is no mode {}", quote(mode));
+  return graph::Border::Wrap;
+}
+
 Array pad_op(Node& node) {
   const Array x = node.input(0);
   const std::string mode = node.text("mode", "constant");
-  check<Unsupported>(mode == "constant", "the mode {} is not supported", quote(mode));
   const Exprs pads = Node::required(node.find_sizes({"pads", 1, 11}), "pads");
   const Axes axes =
       graph::resolve_axes(node.find_integers(3).value_or(graph::axis_range(0, x.rank())), x.rank());
@@ -39,8 +46,9 @@ Array pad_op(Node& node) {
                       2 * axes.size(), pads.size());
   std::vector<graph::Padding> paddings(x.rank());
   for (size_t i = 0; i < axes.size(); ++i) paddings[axes[i]] = {pads[i], pads[axes.size() + i]};
-  if (node.opset() < 11) return pad(x, paddings, x.scalar(node.real("value", 0)));
-  return pad(x, paddings, node.find_input(2).value_or(x.scalar(0)));
+  const Array fill =
+      node.opset() < 11 ? x.scalar(node.real("value", 0)) : node.find_input(2).value_or(x.scalar(0));
+  return mode == "constant" ? pad(x, paddings, fill) : pad(x, paddings, border(mode));
 }
 
 /// Unless it is allowed, a 0 in the shape stands for the input's size on that axis.
@@ -145,6 +153,7 @@ OpRows movement_ops() {
       {"Slice", slice_op},
       {"Split", split_op},
       {"Squeeze", squeeze_op},
+      {"Tile", [](Node& node) { return tile(node.input(0), node.sizes(1)); }},
       {"Transpose", transpose_op},
       {"Unsqueeze", unsqueeze_op},
   };

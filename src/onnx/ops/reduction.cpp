@@ -15,14 +15,22 @@ constexpr double kDefaultEpsilon = 1e-5F;
 
 using Reducer = Array (*)(const Array& x, const Axes& axes, KeepAxes keep);
 
+KeepAxes keep_axes(Node& node) { return node.flag("keepdims", true) ? KeepAxes::Yes : KeepAxes::No; }
+
 /// A member of the Reduce family. Its axes are an input from the opset `since` on.
 auto reduce_op(Reducer reducer, int64_t since = 18) {
   return [=](Node& node) {
     const Array x = node.input(0);
     Axes axes = node.find_integers({"axes", 1, since}).value_or(Axes{});
     if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
-    return reducer(x, axes, node.flag("keepdims", true) ? KeepAxes::Yes : KeepAxes::No);
+    return reducer(x, axes, keep_axes(node));
   };
+}
+
+template <Scalar extreme>
+Array position_op(Node& node) {
+  const auto tie = node.flag("select_last_index") ? graph::Tie::Last : graph::Tie::First;
+  return position_of(extreme, node.input(0), node.integer("axis", 0), tie, keep_axes(node));
 }
 
 template <Scalar function>
@@ -97,6 +105,8 @@ Results layer_normalization_op(Node& node) {
 
 OpRows reduction_ops() {
   return {
+      {"ArgMax", position_op<Scalar::Max>},
+      {"ArgMin", position_op<Scalar::Min>},
       {"BatchNormalization", batch_normalization_op},
       {"GlobalAveragePool", global_pool_op(graph::mean)},
       {"GlobalMaxPool", global_pool_op(combine<Scalar::Max>)},

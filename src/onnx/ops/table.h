@@ -31,7 +31,9 @@ OpRows constant_ops();
 OpRows elementwise_ops();
 OpRows layer_ops();
 OpRows movement_ops();
+OpRows quantization_ops();
 OpRows reduction_ops();
+OpRows resize_ops();
 
 /// Null if no row has this node's op.
 const OpRow* find_op(const StoredNode& node);
