@@ -15,8 +15,11 @@ from bench.models import MODELS, ImageModel
 
 def perturb_vectors(network: torch.nn.Module) -> None:
     """Moves biases and norm scales off their initial zeros and ones, which would hide their being dropped."""
-    for parameter in network.parameters():
-        if parameter.dim() == 1:
+    for name, parameter in network.named_parameters():
+        # ConvNeXt's layer scales start at 1e-6, which would hide whatever its blocks compute.
+        if name.endswith("layer_scale"):
+            parameter.uniform_(0.25, 1.0)
+        elif parameter.dim() == 1:
             parameter += 0.1 * torch.randn_like(parameter)
 
 

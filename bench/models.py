@@ -63,6 +63,7 @@ MODELS: dict[str, ImageModel | TextModel] = {
     "mobilenet_v3": ImageModel("MobileNetV3-Large", "mobilenet_v3_large"),
     "efficientnet_b0": ImageModel("EfficientNet-B0", "efficientnet_b0"),
     "densenet121": ImageModel("DenseNet-121", "densenet121"),
+    "convnext_tiny": ImageModel("ConvNeXt-T", "convnext_tiny"),
     "minilm_hub": HUB_MINILM,
     "shufflenet_v2_free": ImageModel("ShuffleNetV2, free sizes", "shufflenet_v2_x1_0", free_sizes=True),
     "resnet18_bn": ImageModel("ResNet-18, norms unfolded", "resnet18", fold_norms=False),

@@ -46,7 +46,7 @@ def compiled(target):
     return cache(lambda name: intarsia.compile(path_of(name), target=target))
 
 
-@pytest.mark.parametrize("name", MAIN_MODELS)
+@pytest.mark.parametrize("name", [*MAIN_MODELS, "densenet121", "convnext_tiny"])
 def test_fixed_sizes(compiled, name):
     check(compiled(name), name)
 
