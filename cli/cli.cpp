@@ -56,6 +56,19 @@ std::vector<int64_t> parse_shape(std::string_view text) {
   return shape;
 }
 
+/// "NHWC,OHWI", or "NHWC,,NCHW4c" to skip an entry.
+LayoutList parse_layouts(std::string_view text) {
+  LayoutList layouts(1);
+  for (const char c : text) {
+    if (c == ',') {
+      layouts.emplace_back();
+    } else {
+      layouts.back() += c;
+    }
+  }
+  return layouts;
+}
+
 /// Adds a subcommand that takes a model and the options of `compile`.
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Arguments& arguments,
                       void (*action)(const Arguments&)) {
@@ -70,6 +83,17 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   add_assignments(command, "--shape,--shapes", options.shapes, parse_shape,
                   "Fixes the free sizes of an input")
       ->type_name("NAME=1,3,224,224");
+  command.add_option("--outputs", options.outputs, "Tensors to return in place of the model's outputs")
+      ->type_name("NAME,...")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  add_assignments(command, "--layout,--layouts", std::get<LayoutTable>(options.layouts), parse_layouts,
+                  "Pins the data, weight and output layouts of an op type")
+      ->type_name("OP=NHWC,OHWI");
+  add_assignments(
+      command, "--io-layout,--io-layouts", options.io_layouts, [](std::string text) { return text; },
+      "The layout in which an input comes or an output goes")
+      ->type_name("NAME=NHWC");
   command.add_option("--disable", options.disable, "Optimisations to turn off")
       ->allow_extra_args(false)
       ->delimiter(',')

@@ -36,9 +36,11 @@ std::string summary(const driver::Deviation& deviation) {
 Model open_model(const Arguments& arguments) {
   const CompileOptions& options = arguments.options;
   if (!runtime::is_saved_program(arguments.model)) return compile(arguments.model, options);
-  check<InvalidInput>(options.target == CompileOptions().target && options.disable.empty(),
-                      "'{}' is already compiled, so --target and --disable cannot apply",
-                      arguments.model.string());
+  check<InvalidInput>(
+      options.target == CompileOptions().target && options.disable.empty() && options.outputs.empty() &&
+          std::get<LayoutTable>(options.layouts).empty() && options.io_layouts.empty(),
+      "'{}' is already compiled, so --target, --outputs, --layout, --io-layout and --disable cannot apply",
+      arguments.model.string());
   return load(arguments.model, options.threads);
 }
 

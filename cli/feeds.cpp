@@ -41,7 +41,8 @@ Feeds random_feeds(const std::vector<TensorInfo>& inputs, const Arguments& argum
   for (const auto& [name, type, dimensions] : inputs) {
     std::vector<int64_t> shape;
     for (const DimensionInfo& dimension : dimensions) shape.push_back(dimension.size.value_or(1));
-    const bool given = shapes.contains(name);
+    // --shape speaks of the model's axes. Where the input has others, compiling has fixed their sizes.
+    const bool given = shapes.contains(name) && !arguments.options.io_layouts.contains(name);
     const bool guessed =
         !given && !std::ranges::all_of(dimensions, [](auto& d) { return d.size.has_value(); });
 

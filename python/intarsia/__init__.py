@@ -6,6 +6,7 @@
 
 from intarsia._compile import compile, load, optimizations
 from intarsia._errors import Error, InternalError, InvalidInput, Unsupported
+from intarsia._layouts import Node
 from intarsia._model import Model, TensorInfo
 from intarsia._native import version as __version__
 
@@ -14,6 +15,7 @@ __all__ = [
     "InternalError",
     "InvalidInput",
     "Model",
+    "Node",
     "TensorInfo",
     "Unsupported",
     "__version__",

@@ -11,6 +11,9 @@ _EXPECTED = {
     "target": "a str",
     "threads": "an int or None",
     "shapes": "a dict from input names to lists of sizes",
+    "outputs": "a list of tensor names",
+    "layouts": "a dict from op types to lists of layouts, or a function of a node",
+    "io_layouts": "a dict from input and output names to layouts",
     "disable": "a list of names",
     "cache": "a bool",
 }

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 from intarsia import _native
 from intarsia._arguments import StrPath, as_options, as_path
 from intarsia._errors import InvalidInput
+from intarsia._layouts import Layouts, as_layouts
 from intarsia._model import Model
 
 
@@ -23,6 +24,9 @@ def compile(
     target: str = "cpu",
     threads: int | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
+    outputs: Sequence[str] | None = None,
+    layouts: Layouts | None = None,
+    io_layouts: Mapping[str, str] | None = None,
     disable: Iterable[str] = (),
     cache: bool = True,
 ) -> Model:
@@ -32,7 +36,11 @@ def compile(
         model: Its path, its bytes, or an `onnx.ModelProto`. External data needs a path.
         target: "cpu" for this processor, or "cpu:avx2" or "cpu:avx512".
         threads: By default, what affinity and the cgroup quota allow. Never changes the results.
-        shapes: Fixes the sizes that the model leaves free, by input name.
+        shapes: Fixes the sizes that the model leaves free, by input name, in the model's own axes.
+        outputs: Tensors to return, inner ones too, in place of the model's outputs.
+        layouts: Pins the data, weight and output layouts of nodes: `{"Conv": ["NHWC", "OHWI"]}`, or a
+            function from a `Node` to such a list or None. An entry of None is left to the compiler.
+        io_layouts: The layouts in which inputs are passed and outputs returned: `{"x": "NHWC"}`.
         disable: Names from `optimizations()` to turn off.
         cache: Whether to use the compile cache on disk.
     """
@@ -40,9 +48,14 @@ def compile(
         target=target,
         threads=threads,
         shapes={} if shapes is None else shapes,
+        outputs=[] if outputs is None else [outputs] if isinstance(outputs, str) else outputs,
+        layouts=as_layouts(layouts),
+        io_layouts={} if io_layouts is None else io_layouts,
         disable=[disable] if isinstance(disable, str) else disable,
         cache=cache,
     )
+    if outputs is not None and len(outputs) == 0:
+        raise InvalidInput("outputs must name at least one tensor")
     if isinstance(model, str | os.PathLike):
         return Model(_native.compile_file(as_path(model), options))
     if isinstance(model, bytes | bytearray | memoryview):

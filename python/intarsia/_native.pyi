@@ -1,15 +1,21 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 version: str
 
+class Node:
+    def fields(self) -> tuple[str, str, dict[str, Any], list[tuple[int | None, ...] | None]]: ...
+
 class Options:
     target: str
     threads: int | None
     shapes: dict[str, list[int]]
+    outputs: list[str]
+    layouts: dict[str, list[str]] | Callable[[Node], list[str]]
+    io_layouts: dict[str, str]
     disable: set[str]
     cache: bool
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -135,6 +137,19 @@ nb::list describe(const std::vector<TensorInfo>& tensors) {
   return result;
 }
 
+/// Its name, op type, attributes and input shapes.
+nb::tuple fields(const NodeInfo& node) {
+  const nb::dict attributes;
+  for (const auto& [name, value] : node.attributes) {
+    const auto* text = std::get_if<std::string>(&value);
+    attributes[to_python(name)] = text ? to_python(*text) : nb::cast(value);
+  }
+  nb::list shapes;
+  for (const auto& shape : node.input_shapes)
+    shapes.append(shape ? nb::object(nb::tuple(nb::cast(*shape))) : nb::none());
+  return nb::make_tuple(to_python(node.name), to_python(node.op_type), attributes, shapes);
+}
+
 Model compile_bytes(const nb::bytes& bytes, const CompileOptions& options) {
   const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
   return without_gil([&] { return compile(contents, options); });
@@ -146,11 +161,16 @@ void define(nb::module_& module) {
   // A model that a daemon thread still holds at exit is no leak to report.
   nb::set_leak_warnings(false);
 
+  nb::class_<NodeInfo>(module, "Node").def("fields", fields);
+
   nb::class_<CompileOptions>(module, "Options")
       .def(nb::init<>())
       .def_rw("target", &CompileOptions::target)
       .def_rw("threads", &CompileOptions::threads, nb::arg().none())
       .def_rw("shapes", &CompileOptions::shapes)
+      .def_rw("outputs", &CompileOptions::outputs)
+      .def_rw("layouts", &CompileOptions::layouts)
+      .def_rw("io_layouts", &CompileOptions::io_layouts)
       .def_rw("disable", &CompileOptions::disable)
       .def_rw("cache", &CompileOptions::cache);
 

@@ -87,23 +87,40 @@ bool belongs_to_cache(std::string_view name) {
   return name.starts_with(kProgramSuffix) || name.starts_with(kListSuffix);
 }
 
+/// A list starts with its length, so that it cannot run into the next.
+template <class T>
+void add(runtime::Hasher& hasher, const T& value) {
+  if constexpr (requires { hasher.add(value); }) {
+    hasher.add(value);
+  } else if constexpr (requires { value.second; }) {
+    add(hasher, value.first);
+    add(hasher, value.second);
+  } else {
+    hasher.add(value.size());
+    for (const auto& item : value) add(hasher, item);
+  }
+}
+
 }  // namespace
+
+bool uses_cache(const CompileOptions& options) {
+  return options.cache && std::holds_alternative<LayoutTable>(options.layouts);
+}
 
 Digest cache_key(const Digest& model, const CompileOptions& options, std::string_view target) {
   // Naming every field makes a new option a compile error here, until someone decides whether it counts.
-  [[maybe_unused]] const auto& [target_name, threads, shapes, disable, cache] = options;
+  [[maybe_unused]] const auto& [target_name, threads, shapes, outputs, layouts, io_layouts, disable, cache] =
+      options;
   runtime::Hasher hasher;
   hasher.add(model);
   hasher.add(build_id());
   hasher.add(target);
   hasher.add(target_name);
-  hasher.add(shapes.size());
-  for (const auto& [name, shape] : shapes) {
-    hasher.add(name);
-    hasher.add(shape.size());
-    for (const int64_t size : shape) hasher.add(size);
-  }
-  for (const std::string& name : disable) hasher.add(name);
+  add(hasher, shapes);
+  add(hasher, outputs);
+  add(hasher, std::get<LayoutTable>(layouts));
+  add(hasher, io_layouts);
+  add(hasher, disable);
   return hasher.digest();
 }
 

@@ -12,6 +12,9 @@
 
 namespace intarsia::driver {
 
+/// False if the caller says so, or if a function decides layouts: no key can say what it would answer.
+bool uses_cache(const CompileOptions& options);
+
 /// All that decides a program, apart from the model's external data: the model's bytes, the options, the
 /// `target_identity` and this build of the compiler.
 runtime::Digest cache_key(const runtime::Digest& model, const CompileOptions& options,

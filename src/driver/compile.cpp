@@ -46,14 +46,17 @@ Import import_bytes(Bytes bytes, const onnx::ImportOptions& options) {
 }
 
 Import import_source(const Source& source, const CompileOptions& options) {
+  onnx::ImportOptions wanted{std::nullopt, options.shapes, options.outputs, options.layouts,
+                             options.io_layouts};
   const auto* path = std::get_if<fs::path>(&source);
-  if (!path) return import_bytes(std::get<Bytes>(source), {.shapes = options.shapes});
+  if (!path) return import_bytes(std::get<Bytes>(source), wanted);
+  wanted.path = *path;
 
   check<InvalidInput>(!runtime::is_saved_program(*path), "'{}' is a saved program, not an ONNX model",
                       path->string());
   const auto contents = runtime::InputFile(*path).read_all();
   return with_context([&] { return path->string(); },
-                      [&] { return import_bytes(contents->bytes(), {*path, options.shapes}); });
+                      [&] { return import_bytes(contents->bytes(), wanted); });
 }
 
 Model compile_model(const Source& source, const CompileOptions& options) {
@@ -69,7 +72,7 @@ ir::Function import_graph(const Source& source, const CompileOptions& options) {
 
 runtime::Program compile_program(const Source& source, const CompileOptions& options) {
   const std::string target = target_identity(options);
-  const std::optional<Cache> cache = options.cache ? Cache::from_environment() : std::nullopt;
+  const std::optional<Cache> cache = uses_cache(options) ? Cache::from_environment() : std::nullopt;
   if (cache) {
     auto found = cache->find(cache_key(digest_of(source), options, target), folder_of(source));
     if (found) return std::move(*found);

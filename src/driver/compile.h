@@ -14,7 +14,7 @@ namespace intarsia::driver {
 /// An ONNX model: its file, or its bytes.
 using Source = std::variant<std::filesystem::path, std::span<const std::byte>>;
 
-/// Reads a model, with the sizes that `options.shapes` fixes.
+/// Reads a model, with the shapes, outputs and layouts that `options` asks for.
 ir::Function import_graph(const Source& source, const CompileOptions& options);
 
 /// Takes the program from the cache, or compiles and stores it. It need not suit this processor.

@@ -2,10 +2,12 @@
 
 #include <unordered_map>
 
+#include "graph/library/layout.h"
 #include "ir/clean.h"
 #include "onnx/inputs.h"
 #include "onnx/ops/table.h"
 #include "onnx/order.h"
+#include "onnx/pins.h"
 
 namespace intarsia::onnx {
 namespace {
@@ -20,7 +22,11 @@ class Importer {
   ImportedModel run() {
     check<InvalidInput>(!model_.outputs.empty(), "the model has no outputs");
     check_shape_names(options_.shapes, model_.inputs);
-    const std::vector<const StoredNode*> nodes = order_nodes(model_);
+    check_io_names(options_.io_layouts, model_);
+    check_op_types(options_.layouts, model_);
+    std::vector<const StoredNode*> nodes = order_nodes(model_);
+    // Then the start of a model can be run even if its end is not supported.
+    if (!options_.outputs.empty()) nodes = needed_nodes(nodes, model_.outputs);
     for (const StoredInput& input : model_.inputs)
       attempt("input " + quote(input.name), [&] { add_input(input); });
     for (const StoredNode* node : nodes) attempt(node->description(), [&] { add_node(*node); });
@@ -64,9 +70,18 @@ class Importer {
     return *model_.opset;
   }
 
+  std::optional<ir::Layout> io_layout(const std::string& name, size_t rank) const {
+    const auto found = options_.io_layouts.find(name);
+    if (found == options_.io_layouts.end()) return std::nullopt;
+    return parse_data_layout(found->second, rank);
+  }
+
   void add_input(const StoredInput& input) {
     graph::Builder& builder = context_.builder;
-    define(input.name, {builder, builder.input(input.name, input_type(input, options_.shapes, builder))});
+    const graph::Type type = input_type(input, options_.shapes, builder);
+    const std::optional<ir::Layout> layout = io_layout(input.name, type.shape.size());
+    const Array given(builder, builder.input(input.name, layout ? stored_type(type, *layout) : type));
+    define(input.name, layout ? from_stored(given, *layout, type.shape) : given);
   }
 
   void add_node(const StoredNode& stored) {
@@ -82,8 +97,9 @@ class Importer {
     }
 
     context_.builder.set_origins({stored.label()});
-    Node node(stored, std::move(inputs), opset(), context_);
-    const Arrays results = row->translate(node).arrays;
+    const NodePins pins(options_.layouts, stored, inputs);
+    Node node(stored, pins.pin_inputs(std::move(inputs)), opset(), context_);
+    const Arrays results = pins.pin_results(row->translate(node).arrays);
     node.check_all_read();
     for (size_t i = 0; i < stored.outputs.size(); ++i) {
       if (stored.outputs[i].empty()) continue;
@@ -94,7 +110,10 @@ class Importer {
 
   void add_output(const std::string& name) {
     context_.builder.set_origins({});
-    if (const auto result = find_value(name)) context_.builder.output(name, result->value());
+    const std::optional<Array> result = find_value(name);
+    if (!result) return;
+    const std::optional<ir::Layout> layout = io_layout(name, result->rank());
+    context_.builder.output(name, (layout ? to_stored(*result, *layout) : *result).value());
   }
 
   const StoredModel& model_;
@@ -107,7 +126,11 @@ class Importer {
 }  // namespace
 
 ImportedModel import_model(std::span<const std::byte> bytes, const ImportOptions& options) {
-  const StoredModel model = parse_model(bytes);
+  StoredModel model = parse_model(bytes);
+  if (!options.outputs.empty()) model.outputs = options.outputs;
+  std::set<std::string_view> asked;
+  for (const std::string& name : options.outputs)
+    check<InvalidInput>(asked.insert(name).second, "the output {} is asked for twice", quote(name));
   const int64_t opset = model.opset.value_or(kNewestOpset);
   check<Unsupported>(opset >= kOldestOpset && opset <= kNewestOpset,
                      "the model has opset {}, and {} to {} are supported", opset, kOldestOpset, kNewestOpset);

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "intarsia/options.h"
 #include "intarsia/tensor.h"
 #include "ir/function.h"
 
@@ -17,8 +18,11 @@ namespace intarsia::onnx {
 struct ImportOptions {
   /// The model's file, beside which its external data lies. Without it, external data is an error.
   std::optional<std::filesystem::path> path;
-  /// Fixes the sizes that the model leaves free, by input name.
+  /// The rest are as in CompileOptions.
   std::map<std::string, std::vector<int64_t>> shapes;
+  std::vector<std::string> outputs;
+  Layouts layouts;
+  IoLayouts io_layouts;
 };
 
 struct ImportedModel {

@@ -54,4 +54,14 @@ graph::Type input_type(const StoredInput& input, const Shapes& shapes, graph::Bu
   return type;
 }
 
+graph::Type stored_type(const graph::Type& type, const ir::Layout& layout) {
+  for (const auto& [axis, block] : layout.digits()) {
+    check<InvalidInput>(block == 0 || type.shape[axis].is_constant(),
+                        "its layout cuts axis {} into blocks, which would hide the free size of that axis; "
+                        "fix it with shapes",
+                        axis);
+  }
+  return {type.element, layout.stored_shape(type.shape)};
+}
+
 }  // namespace intarsia::onnx

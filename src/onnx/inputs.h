@@ -15,4 +15,7 @@ void check_shape_names(const Shapes& shapes, const std::vector<StoredInput>& inp
 /// one name to different sizes.
 graph::Type input_type(const StoredInput& input, const Shapes& shapes, graph::Builder& builder);
 
+/// The type of an input as the caller passes it, with an axis for each digit of `layout`.
+graph::Type stored_type(const graph::Type& type, const ir::Layout& layout);
+
 }  // namespace intarsia::onnx

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <queue>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "support/text.h"
 
@@ -68,6 +69,20 @@ std::vector<const StoredNode*> order_nodes(const StoredModel& model) {
     fail<InvalidInput>("{} depends on a cycle of nodes", nodes[stuck - awaited.begin()].description());
   }
   return order;
+}
+
+std::vector<const StoredNode*> needed_nodes(const std::vector<const StoredNode*>& ordered,
+                                            const std::vector<std::string>& outputs) {
+  std::unordered_set<std::string_view> wanted(outputs.begin(), outputs.end());
+  const auto is_wanted = [&](const std::string& name) { return !name.empty() && wanted.contains(name); };
+  std::vector<const StoredNode*> needed;
+  for (size_t i = ordered.size(); i-- > 0;) {
+    const StoredNode& node = *ordered[i];
+    if (std::ranges::none_of(node.outputs, is_wanted)) continue;
+    wanted.insert(node.inputs.begin(), node.inputs.end());
+    needed.push_back(&node);
+  }
+  return {needed.rbegin(), needed.rend()};
 }
 
 }  // namespace intarsia::onnx

@@ -49,8 +49,14 @@ TEST(CacheKey, DependsOnAllThatChangesTheCode) {
       cache_key(kKey, {.shapes = {{"y", {1, 2}}}}, "zen5"),
       cache_key(kKey, {.disable = {"ab", "c"}}, "zen5"),
       cache_key(kKey, {.disable = {"a", "bc"}}, "zen5"),
+      cache_key(kKey, {.outputs = {"a", "bc"}}, "zen5"),
+      cache_key(kKey, {.outputs = {"bc", "a"}}, "zen5"),
+      cache_key(kKey, {.layouts = LayoutTable{{"x", {"NHWC"}}}}, "zen5"),
+      cache_key(kKey, {.layouts = LayoutTable{{"x", {"", "NHWC"}}}}, "zen5"),
+      cache_key(kKey, {.io_layouts = {{"x", "NHWC"}}}, "zen5"),
+      cache_key(kKey, {.io_layouts = {{"x", "NCHW4c"}}}, "zen5"),
   };
-  EXPECT_EQ(keys.size(), 9);
+  EXPECT_EQ(keys.size(), 15);
   EXPECT_EQ(cache_key(kKey, {.threads = 3}, "zen5"), cache_key(kKey, {}, "zen5"));
   EXPECT_EQ(build_id().size(), 20);
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+from op_models import graph_model
 
 BIAS = np.array([1, 2, 3, 4], np.float32)
 
@@ -63,3 +64,19 @@ def perceptron():
 
 def random_rows(batch, seed=0):
     return np.random.default_rng(seed).standard_normal((batch, 4), np.float32)
+
+
+CONVOLUTION_INPUT = np.random.default_rng(0).standard_normal((2, 3, 7, 9), np.float32)
+
+
+def two_convolutions(free=False, outputs=("y",)):
+    """Conv, Relu and Conv on CONVOLUTION_INPUT, with channels that no block divides."""
+    nodes = [
+        helper.make_node("Conv", ["x", "w1", "b1"], ["wide"], name="first", pads=[1, 1, 1, 1]),
+        helper.make_node("Relu", ["wide"], ["active"], name="relu"),
+        helper.make_node("Conv", ["active", "w2"], ["y"], name="second"),
+    ]
+    shapes = {"w1": (19, 3, 3, 3), "b1": (19,), "w2": (6, 19, 3, 1)}
+    random = np.random.default_rng(1)
+    weights = {name: random.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    return graph_model(nodes, {"x": CONVOLUTION_INPUT}, outputs=outputs, constants=weights, free=free)

@@ -7,7 +7,15 @@ import numpy as np
 import onnx
 import pytest
 from numpy.testing import assert_array_equal
-from small_models import BIAS, add_bias, look_up, product_and_difference, random_rows, transpose
+from small_models import (
+    BIAS,
+    add_bias,
+    look_up,
+    product_and_difference,
+    random_rows,
+    transpose,
+    two_convolutions,
+)
 
 import intarsia
 
@@ -96,6 +104,19 @@ def test_compile_saves_what_run_and_bench_open(command, folder):
     assert "already compiled" in command("run model.intarsia --disable fuse", status=1).stderr
 
 
+def test_outputs_and_layouts(command, folder):
+    onnx.save(two_convolutions(free=[0]), folder / "model.onnx")
+    options = "--outputs y,wide --layout Conv=NHWC,,NCHW4c --io-layout x=NHWC --io-layout y=NCHW4c"
+    result = command(f"run model.onnx --shape x=1,3,7,9 {options}")
+    assert "x: float32[1, 7, 9, 3]" in result.stderr
+    assert [line.split(" =")[0] for line in result.stdout.splitlines()] == [
+        "y: float32[1, 2, 5, 9, 4]",
+        "wide: float32[1, 19, 7, 9]",
+    ]
+    command(f"verify model.onnx {options}")
+    assert 'node "first"' in command("run model.onnx --layout Conv=NWC", status=1).stderr
+
+
 def test_compile_emits_each_stage(command):
     stages = ["graph", "plan", "kernel", "source", "asm"]
     texts = {command(f"compile model.onnx --emit {stage}").stdout for stage in stages}
@@ -118,6 +139,8 @@ def test_verify(command):
         "run model.onnx --shape x=1,four",
         "run model.onnx --input x.npy",
         "run model.onnx --input x=x.npy --input x=x.npy",
+        "run model.onnx --layout NHWC",
+        "run model.onnx --io-layout x=NC --io-layout x=CN",
         "compile model.onnx",
         "compile model.onnx --emit poetry",
     ],
