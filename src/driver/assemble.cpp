@@ -1,10 +1,12 @@
 #include "driver/assemble.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "driver/parallel.h"
 #include "driver/report.h"
 #include "index/tape.h"
+#include "kernel/passes/distribute.h"
 #include "plan/arena.h"
 #include "plan/pack.h"
 #include "support/error.h"
@@ -40,7 +42,7 @@ class Assembler {
     add_ports();
     for (const ir::Requirement& requirement : graph_.requirements) add_requirement(requirement);
     for (size_t i = 0; i < compilation_.steps.size(); ++i)
-      add_launch(compilation_.steps[i], compilation_.plan.groups[i]);
+      add_launch(compilation_.steps[i], compilation_.plan.chains[i]);
     program_.arena_bytes = tape_.add(arena_.size);
 
     program_.registers = tape_.slots();
@@ -75,11 +77,12 @@ class Assembler {
 
   void add_ports() {
     for (const Value& input : inputs_) {
-      places_[input] = {Storage::Input, static_cast<uint32_t>(program_.inputs.size())};
+      ports_[plan::port_buffer(input)] = {Storage::Input, static_cast<uint32_t>(program_.inputs.size())};
       program_.inputs.push_back(port(input->get<std::string>(), input->type));
     }
     for (const Value& output : graph_.find(graph::kOutput)) {
-      places_[output->operand(0)] = {Storage::Output, static_cast<uint32_t>(program_.outputs.size())};
+      ports_[plan::port_buffer(output->operand(0))] = {Storage::Output,
+                                                       static_cast<uint32_t>(program_.outputs.size())};
       program_.outputs.push_back(port(output->get<std::string>(), output->operand(0)->type));
     }
   }
@@ -89,8 +92,8 @@ class Assembler {
     for (const Expr& size : requirement.shown) result.shown.push_back(tape_.add(size));
     ir::Variables used;
     collect_variables(requirement.holds, used);
-    for (auto size = graph_.sizes.rbegin(); size != graph_.sizes.rend(); ++size) {
-      if (size->value && std::ranges::count(used, size->symbol) > 0) collect_variables(*size->value, used);
+    for (const ir::Size& size : std::views::reverse(graph_.sizes)) {
+      if (size.value && std::ranges::count(used, size.symbol) > 0) collect_variables(*size.value, used);
     }
     for (uint32_t i = 0; i < inputs_.size(); ++i) {
       if (std::ranges::any_of(
@@ -101,26 +104,25 @@ class Assembler {
     program_.requirements.push_back(std::move(result));
   }
 
-  runtime::Argument place(const schedule::Argument& argument) {
-    const auto& [tensor, layout] = argument;
-    if (places_.contains(tensor)) return places_.at(tensor);
-    if (!tensor->is(ir::kConstant)) return {Storage::Arena, tape_.add(arena_.offsets.at(tensor))};
-    const auto [entry, is_new] = constant_numbers_.emplace(std::pair(tensor, layout), constants_.size());
-    if (is_new) constants_.push_back(argument);
+  runtime::Argument place(const plan::Buffer& argument) {
+    const plan::Buffer buffer = compilation_.plan.owner(argument);
+    if (ports_.contains(buffer)) return ports_.at(buffer);
+    if (!buffer.tensor->is(ir::kConstant)) return {Storage::Arena, tape_.add(arena_.offsets.at(buffer))};
+    const auto [entry, is_new] = constant_numbers_.emplace(buffer, constants_.size());
+    if (is_new) constants_.push_back(buffer);
     return {Storage::Constant, entry->second};
   }
 
-  void add_launch(const Compilation::Step& step, const plan::Group& group) {
+  void add_launch(const Compilation::Step& step, const plan::Chain& chain) {
     const ir::Function& kernel = compilation_.kernels[step.kernel];
     runtime::Launch launch{.kernel = static_cast<uint32_t>(step.kernel),
                            .blocks = tape_.add(step.blocks),
-                           .scratch_bytes = tape_.add(0),
-                           .flops = tape_.add(count_flops(group)),
-                           .bytes = tape_.add(count_bytes(group)),
+                           .scratch_bytes = tape_.add(kernel::scratch_offsets(kernel).back()),
+                           .flops = tape_.add(count_flops(chain)),
+                           .bytes = tape_.add(count_bytes(chain)),
                            .faults = target::faults_of(kernel)};
-    for (const schedule::Argument& argument : step.arguments) launch.buffers.push_back(place(argument));
-    // The last two sizes are the range of blocks.
-    for (size_t i = 0; i + 2 < kernel.sizes.size(); ++i)
+    for (const plan::Buffer& argument : step.arguments) launch.buffers.push_back(place(argument));
+    for (size_t i = 0; i + kernel::kRangeSizes < kernel.sizes.size(); ++i)
       launch.sizes.push_back(tape_.add(kernel.sizes[i].symbol));
     program_.launches.push_back(std::move(launch));
   }
@@ -142,9 +144,9 @@ class Assembler {
   Values inputs_;
   plan::Arena arena_;
   index::Tape tape_;
-  ir::ValueMap<runtime::Argument> places_;
-  std::vector<schedule::Argument> constants_;
-  std::map<std::pair<Value, ir::Layout>, uint32_t> constant_numbers_;
+  std::map<plan::Buffer, runtime::Argument> ports_;
+  std::vector<plan::Buffer> constants_;
+  std::map<plan::Buffer, uint32_t> constant_numbers_;
   runtime::Program program_;
 };
 

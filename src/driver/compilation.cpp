@@ -13,16 +13,17 @@ Compilation::Compilation(const ir::Function& graph, const CompileOptions& option
     : cpu(resolve_target(options)), plan(make_plan(simplify(graph, options), options)) {
   std::unordered_map<std::string, size_t> by_text;
   std::vector<size_t> first_users;
-  for (const plan::Group& group : plan.groups) {
-    auto [kernel, arguments] = schedule::schedule_for_cpu(group, plan, cpu);
+  const schedule::CpuScheduler scheduler(plan.graph, cpu);
+  for (const plan::Chain& chain : plan.chains) {
+    auto [kernel, arguments] = scheduler.schedule(chain);
     const auto [entry, is_new] = by_text.emplace(to_string(kernel), kernels.size());
     if (is_new) first_users.push_back(steps.size());
     steps.push_back({std::move(arguments), entry->second, kernel::block_count(kernel)});
     if (is_new) kernels.push_back(std::move(kernel));
   }
   parallel_for(kernels.size(), [&](size_t i) {
-    with_context([&] { return describe_nodes(plan.groups[first_users[i]]); },
-                 [&] { kernels[i] = lower(std::move(kernels[i])); });
+    with_context([&] { return describe_nodes(plan.chains[first_users[i]]); },
+                 [&] { kernels[i] = lower(std::move(kernels[i]), options); });
   });
 }
 

@@ -10,9 +10,9 @@ namespace intarsia::driver {
 
 /// A graph that has been planned, scheduled and lowered: all but the machine code.
 struct Compilation {
-  /// The launch of one group.
+  /// The launch of one chain.
   struct Step {
-    std::vector<schedule::Argument> arguments;
+    std::vector<plan::Buffer> arguments;
     size_t kernel;
     ir::Expr blocks;
   };
@@ -21,9 +21,9 @@ struct Compilation {
 
   machine::Cpu cpu;
   plan::Plan plan;
-  /// Groups with the same code share a kernel.
+  /// Chains with the same code share a kernel.
   std::vector<ir::Function> kernels;
-  std::vector<Step> steps;  ///< One for each of the plan's groups.
+  std::vector<Step> steps;  ///< One for each of the plan's chains.
 };
 
 }  // namespace intarsia::driver

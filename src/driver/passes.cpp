@@ -8,18 +8,25 @@
 #include "graph/passes/compose_views.h"
 #include "graph/passes/fold_constants.h"
 #include "graph/passes/fold_scales.h"
+#include "graph/passes/fold_shuffles.h"
+#include "graph/passes/group_channels.h"
+#include "graph/passes/merge_concats.h"
 #include "ir/clean.h"
 #include "ir/verify.h"
 #include "kernel/passes/apply_layouts.h"
 #include "kernel/passes/distribute.h"
 #include "kernel/passes/expand_math.h"
 #include "kernel/passes/fold_conditions.h"
+#include "kernel/passes/peel.h"
 #include "kernel/passes/unroll.h"
 #include "kernel/passes/vectorize.h"
+#include "plan/chain.h"
+#include "plan/copies.h"
 #include "plan/fusion.h"
 #include "plan/isolate.h"
 #include "plan/layouts.h"
 #include "runtime/processor.h"
+#include "schedule/schedule.h"
 #include "support/text.h"
 
 namespace intarsia {
@@ -28,19 +35,35 @@ namespace {
 
 constexpr std::string_view kAssignLayouts = "assign-layouts";
 constexpr std::string_view kFuse = "fuse";
+constexpr std::string_view kChain = "chain";
 
 constexpr Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
 constexpr Pass kCommonOps{"eliminate-common-ops", ir::eliminate_common_ops};
 constexpr Pass kFoldConstants{"fold-constants", graph::fold_constants, true};
 
+constexpr Pass kComposeViews{"compose-views", graph::compose_views, true};
+constexpr Pass kMergeConcats{"merge-concats", graph::merge_concats, true};
+
 constexpr std::array kGraphPasses = std::to_array<Pass>({
     kDeadCode,
     kFoldConstants,
-    {"compose-views", graph::compose_views, true},
+    kComposeViews,
     kCommonOps,
     kDeadCode,
     {"fold-scales", graph::fold_scales, true},
     kCommonOps,
+    kDeadCode,
+    kFoldConstants,
+    kMergeConcats,
+    kComposeViews,
+    kDeadCode,
+    {"group-channels", graph::group_channels, true},
+    kDeadCode,
+    kFoldConstants,
+    kMergeConcats,
+    kComposeViews,
+    kDeadCode,
+    {"fold-shuffles", graph::fold_shuffles, true},
     kDeadCode,
     kFoldConstants,
     kDeadCode,
@@ -48,6 +71,7 @@ constexpr std::array kGraphPasses = std::to_array<Pass>({
 
 constexpr std::array kKernelPasses = std::to_array<Pass>({
     {"apply-layouts", kernel::apply_layouts},
+    {"peel", kernel::peel, true},
     {"expand-math", kernel::expand_math},
     {"vectorize", kernel::vectorize},
     {"unroll", kernel::unroll},
@@ -94,24 +118,31 @@ ir::Function simplify(ir::Function graph, const CompileOptions& options) {
 }
 
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
-  const ir::Function graph = plan::isolate_destinations(simplified);
-  plan::Plan plan =
-      is_enabled(kAssignLayouts, options) ? plan::assign_layouts(graph) : plan::row_major_layouts(graph);
-  ir::verify(plan.graph, graph::dialect());
-  plan.groups = is_enabled(kFuse, options) ? plan::fuse(plan) : plan::separate(plan);
+  const machine::Cpu cpu = resolve_target(options);
+  plan::Plan plan{plan::isolate_destinations(simplified)};
+  const schedule::CpuScheduler scheduler(plan.graph, cpu);
+  plan.chains = plan::assign_layouts(
+      plan.graph, is_enabled(kFuse, options) ? plan::fuse(plan.graph) : plan::separate(plan.graph),
+      is_enabled(kAssignLayouts, options) ? plan::vector_layouts(cpu) : plan::row_major_only(),
+      [&](const plan::Group& group) { return scheduler.costs(group); });
+  plan::drop_idle_copies(plan);
+  if (is_enabled(kFuse, options) && is_enabled(kChain, options)) plan::join_chains(plan, cpu);
   return plan;
 }
 
-ir::Function lower(ir::Function kernel) {
-  return run(kKernelPasses, std::move(kernel), kernel::dialect(), {});
+ir::Function lower(ir::Function kernel, const CompileOptions& options) {
+  return run(kKernelPasses, std::move(kernel), kernel::dialect(), options);
 }
 
 }  // namespace driver
 
 std::vector<std::string> optimizations() {
-  std::set<std::string> names{std::string(driver::kAssignLayouts), std::string(driver::kFuse)};
-  for (const driver::Pass& pass : driver::kGraphPasses) {
-    if (pass.is_optional) names.emplace(pass.name);
+  std::set<std::string> names{std::string(driver::kAssignLayouts), std::string(driver::kFuse),
+                              std::string(driver::kChain)};
+  for (const auto passes : {driver::graph_passes(), driver::kernel_passes()}) {
+    for (const driver::Pass& pass : passes) {
+      if (pass.is_optional) names.emplace(pass.name);
+    }
   }
   return {names.begin(), names.end()};
 }

@@ -27,6 +27,6 @@ machine::Cpu resolve_target(const CompileOptions& options);
 
 ir::Function simplify(ir::Function graph, const CompileOptions& options);
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options);
-ir::Function lower(ir::Function kernel);
+ir::Function lower(ir::Function kernel, const CompileOptions& options);
 
 }  // namespace intarsia::driver

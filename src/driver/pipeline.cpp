@@ -24,7 +24,7 @@ std::string emit(const ir::Function& graph, const CompileOptions& options, Stage
   for (size_t number = 0; number < compilation.kernels.size(); ++number) {
     for (size_t step = 0; step < compilation.steps.size(); ++step) {
       if (compilation.steps[step].kernel != number) continue;
-      text += fmt::format("{} kernel {}: {}\n", comment, step, describe_nodes(compilation.plan.groups[step]));
+      text += fmt::format("{} kernel {}: {}\n", comment, step, describe_nodes(compilation.plan.chains[step]));
     }
     const ir::Function& kernel = compilation.kernels[number];
     text += stage == Stage::Kernel   ? to_string(kernel)

@@ -50,23 +50,27 @@ std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation,
                                                  const runtime::Executor& executor,
                                                  const std::vector<Tensor>& inputs) {
   const plan::Plan& plan = compilation.plan;
-  ir::ValueMap<size_t> last_writers;
-  for (size_t step = 0; step < plan.groups.size(); ++step) last_writers[plan.groups[step].destination] = step;
+  std::map<plan::Buffer, size_t> last_writers;
+  std::set<ir::Value> written;
+  for (size_t step = 0; step < plan.chains.size(); ++step) {
+    last_writers[plan.chains[step].destination().buffer] = step;
+    written.insert(plan.chains[step].destination().buffer.tensor);
+  }
   ir::ValueMap<Tensor> references;
   graph::evaluate(plan.graph, inputs, [&](const ir::Value& op, const Tensor& result) {
-    if (last_writers.contains(op)) references[op] = result;
+    if (written.contains(op)) references[op] = result;
   });
 
   std::optional<Deviation> first;
   executor.run(inputs, [&](const runtime::LaunchEvent& event) {
-    const plan::Group& group = plan.groups[event.launch];
-    if (first || last_writers.at(group.destination) != event.launch) return;
-    const Tensor& reference = references.at(group.destination);
-    const ir::Layout& layout = plan.layouts.at(group.destination);
+    const plan::Chain& chain = plan.chains[event.launch];
+    const auto& [tensor, layout] = chain.destination().buffer;
+    if (first || last_writers.at({tensor, layout}) != event.launch || !references.contains(tensor)) return;
+    const Tensor& reference = references.at(tensor);
     const ir::Exprs shape(reference.shape().begin(), reference.shape().end());
-    const Tensor stored(group.destination->element(), constant_values(layout.stored_shape(shape)),
+    const Tensor stored(tensor->element(), constant_values(layout.stored_shape(shape)),
                         {std::shared_ptr<void>(), event.buffers.back()});
-    Deviation deviation = compare(fmt::format("kernel {} ({})", event.launch, describe_nodes(group)),
+    Deviation deviation = compare(fmt::format("kernel {} ({})", event.launch, describe_nodes(chain)),
                                   plan::unpack(stored, layout, reference.shape()), reference);
     if (!deviation.ok()) first = std::move(deviation);
   });

@@ -113,6 +113,12 @@ const ir::Dialect& dialect() {
   return ops;
 }
 
+Exprs corner_of(const Op& concat, size_t piece) {
+  Exprs corner;
+  for (const Variable& axis : concat.axes) corner.push_back(axis - concat.map(piece).results[corner.size()]);
+  return corner;
+}
+
 std::string gather_fault(const Op& op) {
   return "an index is out of range" + (op.origins.empty() ? "" : " in node " + quote(op.origins.front()));
 }

@@ -62,6 +62,9 @@ inline Scalar combiner(const Op& op) { return op.is(kContract) ? Scalar::Add : o
 inline std::span<const Variable> result_axes(const Op& op) { return std::span(op.axes).first(op.rank()); }
 inline std::span<const Variable> extra_axes(const Op& op) { return std::span(op.axes).subspan(op.rank()); }
 
+/// Where one of its pieces starts in a concatenation.
+Exprs corner_of(const Op& concat, size_t piece);
+
 /// The error that a gather raises.
 std::string gather_fault(const Op& op);
 

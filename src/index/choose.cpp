@@ -69,6 +69,10 @@ Expr lookup(std::vector<int64_t> table, const Expr& position) {
   const auto [low, high] = std::minmax_element(entry(position.range().low), entry(position.range().high) + 1);
   const Range range{*low, *high};
   if (range.low == range.high) return range.low;
+  const int64_t step = table[1] - table[0];
+  if (std::ranges::adjacent_find(table, [&](int64_t a, int64_t b) { return b - a != step; }) == table.end()) {
+    return min(max(position, 0), std::ssize(table) - 1) * step + table[0];
+  }
   return Expr(make_atom(
       {.kind = AtomKind::Lookup, .operands = {position}, .range = range, .table = std::move(table)}));
 }

@@ -10,7 +10,8 @@ namespace intarsia::index {
 /// row-major over the digits. NCHW16c is n, c / 16, h, w, c % 16.
 ///
 /// A layout holds no sizes, so it fits any tensor of its rank, and it inverts by construction. An axis that
-/// its blocks do not divide is padded, and the padding holds zeros.
+/// its blocks do not divide is padded. The padding of a constant holds zeros, and any other may hold
+/// anything: no result depends on it.
 class Layout {
  public:
   struct Digit {

@@ -113,7 +113,7 @@ std::string to_string(const Expr& e) {
     text += text.empty() ? (negative ? "-" : "") : (negative ? " - " : " + ");
     text += part;
   }
-  const std::string constant = std::to_string(e.constant_term());
+  std::string constant = std::to_string(e.constant_term());
   if (text.empty()) return constant;
   if (e.constant_term() == 0) return text;
   return e.constant_term() < 0 ? text + " - " + constant.substr(1) : text + " + " + constant;

@@ -34,6 +34,13 @@ Value Rewriter::copy(const Value& op) {
   return builder_.add(std::move(result));
 }
 
+Value Rewriter::declare_anew(const Op& op) {
+  Op result = translate(op);
+  result.axes[0] = builder_.fresh_variable(op.axes[0].name(), result.axes[0].extent());
+  substitution_.set(op.axes[0], result.axes[0]);
+  return builder_.add(std::move(result));
+}
+
 Function rewrite(const Function& function, Builder& builder, Rewriter::Rule rule) {
   Rewriter(builder, std::move(rule)).rewrite(function.body);
   return builder.finish();

@@ -20,6 +20,8 @@ class Rewriter {
   Op translate(const Op& op) const;
   /// Adds `translate(op)`, with its regions rewritten.
   Value copy(const Value& op);
+  /// Copies an op that declares a variable, under a new name, so that several copies can share a block.
+  Value declare_anew(const Op& op);
 
   const Value& operator[](const Value& old) const { return values_.at(old); }
   /// Applies to all index expressions from now on.

@@ -14,7 +14,7 @@ Op with_mask(Op op, const Value& mask) {
 
 }  // namespace
 
-Value Builder::buffer(Memory memory, Type type, std::optional<Layout> layout) {
+Value Builder::buffer(Memory memory, Type type, const std::optional<Layout>& layout) {
   Layout chosen = layout.value_or(Layout::row_major(type.shape.size()));
   return add({.def = &kBuffer, .variant = memory, .type = std::move(type), .payload = std::move(chosen)});
 }
@@ -48,6 +48,14 @@ Value Builder::mask(const Predicate& predicate, const Variables& lanes) {
   return predicate.always() ? nullptr : test(predicate, lanes);
 }
 
+Variable Builder::let(const std::string& name, const Expr& extent, const Expr& value) {
+  return add({.def = &kLet, .axes = {fresh_variable(name, extent)}, .payload = value})->axes[0];
+}
+
+Variable Builder::resumed() {
+  return add({.def = &kResumed, .axes = {fresh_variable("resumed", 2)}})->axes[0];
+}
+
 Variable Builder::bind(const Value& value, const Expr& extent, std::string fault, const Value& mask) {
   Variable variable = fresh_variable("at", extent);
   add(with_mask({.def = &kBind, .axes = {variable}, .operands = {{value}}, .payload = std::move(fault)},
@@ -55,7 +63,7 @@ Variable Builder::bind(const Value& value, const Expr& extent, std::string fault
   return variable;
 }
 
-Value Builder::apply(Scalar function, Values operands, std::optional<ElementType> result) {
+Value Builder::apply(Scalar function, const Values& operands, std::optional<ElementType> result) {
   Op op{&kApply, function};
   for (const Value& operand : operands) {
     if (operand->rank() > 0) op.type.shape = operand->shape();

@@ -24,7 +24,7 @@ class Builder : public ir::Builder {
   using Body = std::function<void()>;
 
   /// Row-major unless a layout is given.
-  Value buffer(Memory memory, Type type, std::optional<Layout> layout = {});
+  Value buffer(Memory memory, Type type, const std::optional<Layout>& layout = {});
 
   /// A loop of one iteration is just its body.
   void loop(Loop kind, const std::string& name, const Expr& extent,
@@ -35,11 +35,14 @@ class Builder : public ir::Builder {
   /// As `test`, but null if the predicate always holds.
   Value mask(const Predicate& predicate, const Variables& lanes = {});
 
+  /// A new variable for a value that is known to lie in [0, extent).
+  Variable let(const std::string& name, const Expr& extent, const Expr& value);
+  Variable resumed();
   /// A new variable in [0, extent) with the given value, which is checked where `mask` holds.
   Variable bind(const Value& value, const Expr& extent, std::string fault, const Value& mask = nullptr);
 
   /// If any operand is a vector, the scalars among them are broadcast.
-  Value apply(Scalar function, Values operands, std::optional<ElementType> result = {});
+  Value apply(Scalar function, const Values& operands, std::optional<ElementType> result = {});
   Value load(const Place& place, const Value& mask = nullptr);
   void store(const Place& place, const Value& value, const Value& mask = nullptr);
 

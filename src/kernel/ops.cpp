@@ -18,7 +18,8 @@ void verify_mask(const Op& op, const Exprs& lanes) {
 
 void verify_buffer(const Op& op) {
   check(op.get<Layout>().rank() == op.rank(), "the layout has the buffer's rank");
-  check(is_argument(op) || product(op.shape()).is_constant(), "a local buffer has a constant size");
+  check(op.variant != Memory::Local || product(op.shape()).is_constant(),
+        "a local buffer has a constant size");
 }
 
 void verify_for(const Op& op) {
@@ -81,14 +82,15 @@ void verify_shuffle(const Op& op) {
         "a pick is out of range");
 }
 
-const std::vector<std::string_view> kAccessNames{"scalar", "broadcast", "contiguous", "permute", "gather"};
+const std::vector<std::string_view> kAccessNames{"scalar", "broadcast", "contiguous",
+                                                 "runs",   "permute",   "gather"};
 
 }  // namespace
 
 using ir::PayloadKind;
 
 const ir::OpDef kBuffer{.name = "buffer",
-                        .variants = {"input", "output", "local"},
+                        .variants = {"input", "output", "local", "scratch"},
                         .payload = PayloadKind::Layout,
                         .has_effect = true,
                         .verify = verify_buffer};
@@ -105,6 +107,12 @@ const ir::OpDef kLet{.name = "let",
                      .has_effect = true,
                      .declares_axes = true,
                      .verify = [](const Op& op) { check(op.axes.size() == 1, "a let has one axis"); }};
+const ir::OpDef kResumed{
+    .name = "resumed",
+    .has_result = false,
+    .has_effect = true,
+    .declares_axes = true,
+    .verify = [](const Op& op) { check(extents(op.axes) == Exprs{2}, "it has one axis, of 2"); }};
 const ir::OpDef kBind{.name = "bind",
                       .payload = PayloadKind::Text,
                       .has_result = false,
@@ -126,18 +134,30 @@ const ir::OpDef kPrefetch{
     .payload = PayloadKind::Expr,
     .has_result = false,
     .has_effect = true,
-    .verify = [](const Op& op) { check(is_argument(*op.operand(0)), "a prefetch takes an argument"); }};
+    .verify = [](const Op& op) { check(op.operand(0)->is(kBuffer), "a prefetch takes a buffer"); }};
 const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
 const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
 
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,   &kConstant, &kIndex,    &kTest,      &kLet,
-                               &kBind,   &kApply, &kLoad, &kStore,    &kPrefetch, &kBroadcast, &kShuffle};
+  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,       &kConstant,  &kIndex,
+                               &kTest,   &kLet,   &kResumed,  &kBind,      &kApply,
+                               &kLoad,   &kStore, &kPrefetch, &kBroadcast, &kShuffle};
   return ops;
 }
 
 Value mask_of(const Op& op) {
   return op.operands.size() > mask_position(op) ? op.operands.back().value : nullptr;
+}
+
+Exprs scratch_offsets(const Function& kernel) {
+  constexpr int64_t kAlignment = 64;
+  Exprs offsets{0};
+  for (const Value& buffer : kernel.find(kBuffer)) {
+    if (buffer->variant != Memory::Scratch) continue;
+    const Expr bytes = buffer->get<Layout>().stored_size(buffer->shape()) * byte_size(buffer->element());
+    offsets.push_back(offsets.back() + ceil_div(bytes, kAlignment) * kAlignment);
+  }
+  return offsets;
 }
 
 Predicate in_bounds(const Value& buffer, const Exprs& subscripts) {

@@ -36,9 +36,10 @@ using ir::Variable;
 using ir::Variables;
 
 enum class Memory : uint8_t {
-  Input,   ///< An argument that nothing writes while the kernel runs.
-  Output,  ///< An argument that overlaps no other.
-  Local,   ///< Starts uninitialised. It stays in registers if all its subscripts become constant.
+  Input,    ///< An argument that nothing writes while the kernel runs.
+  Output,   ///< An argument that overlaps no other.
+  Local,    ///< Starts uninitialised. It stays in registers if all its subscripts become constant.
+  Scratch,  ///< Starts uninitialised, belongs to one thread, and lasts from one of its blocks to the next.
 };
 
 enum class Loop : uint8_t {
@@ -53,6 +54,7 @@ enum class Access : uint8_t {
   Scalar,      ///< There are no lanes.
   Broadcast,   ///< A scalar load that every lane uses.
   Contiguous,  ///< One after the other.
+  Runs,        ///< As Contiguous, for one of the narrower accesses that make up a vector side by side.
   Permute,     ///< As Contiguous, for one of the windows out of which a shuffle picks the lanes.
   Gather,      ///< Anywhere. Of lanes that store to one place, the last wins.
 };
@@ -67,6 +69,9 @@ extern const ir::OpDef kIf;
 extern const ir::OpDef kTest;
 /// Gives its axis the value of its payload, which lies in the axis's range.
 extern const ir::OpDef kLet;
+/// Gives its axis the value 0 or 1. It is 1 only if this thread has just run the block before the current
+/// one.
+extern const ir::OpDef kResumed;
 /// Gives its axis the value of its first operand. If that is out of range, the kernel stops with the payload
 /// as its error. Where an optional mask is false, nothing is checked and the axis is 0.
 extern const ir::OpDef kBind;
@@ -88,13 +93,18 @@ extern const ir::OpDef kShuffle;
 const ir::Dialect& dialect();
 
 inline bool is_access(const Op& op) { return op.is(kLoad) || op.is(kStore); }
-inline bool is_argument(const Op& op) { return op.is(kBuffer) && !op.is(kBuffer, Memory::Local); }
+inline bool is_argument(const Op& op) {
+  return op.is(kBuffer, Memory::Input) || op.is(kBuffer, Memory::Output);
+}
 
 /// The number of lanes of a value: 1 for a scalar.
 inline int64_t lane_count(const Type& type) { return constant_value(product(type.shape)); }
 
 /// The mask of a load, a store or a bind, or null.
 Value mask_of(const Op& op);
+
+/// Where each of a kernel's scratch buffers starts, in bytes, followed by the size of them all.
+Exprs scratch_offsets(const Function& kernel);
 
 /// Holds where the subscripts of an access lie inside its buffer.
 Predicate in_bounds(const Value& buffer, const Exprs& subscripts);

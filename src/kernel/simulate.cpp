@@ -81,6 +81,8 @@ class Simulator {
     if (op->is(kIf)) return &op->regions[known(op->operand(0), 0) != 0 ? 0 : 1];
     if (op->is(kBuffer)) {
       allocate(op);
+    } else if (op->is(kResumed)) {
+      variables_[op->axes[0]] = {0};
     } else if (op->def->declares_axes) {
       declare(*op);
     } else if (!op->is(kPrefetch)) {

@@ -1,7 +1,8 @@
 #include "kernel/vector_access.h"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
+#include <map>
 #include <set>
 
 namespace intarsia::kernel {
@@ -9,6 +10,7 @@ namespace {
 
 /// With more windows than this, a gather is as fast.
 constexpr size_t kMostWindows = 4;
+constexpr size_t kMostRuns = 8;
 
 }  // namespace
 
@@ -25,23 +27,50 @@ VectorAccess::VectorAccess(Builder& builder, Value buffer, Expr offset, Variable
   if (stride_ != Expr(0) && stride_ != Expr(1)) find_windows();
 }
 
-void VectorAccess::find_windows() {
-  const Expr base = lane_offset(0);
-  for (int64_t lane = 0; lane < width_; ++lane) {
-    const auto distance = (lane_offset(lane) - base).as_constant();
-    if (!distance) return;
-    distances_.push_back(*distance);
-  }
-  std::vector<int64_t> lanes(width_);
-  std::iota(lanes.begin(), lanes.end(), 0);
-  std::ranges::stable_sort(lanes, {}, [&](int64_t lane) { return distances_[lane]; });
-  for (const int64_t lane : lanes) {
-    if (windows_.empty() || distances_[lane] >= windows_.back().start + width_) {
-      windows_.push_back({distances_[lane], std::vector<int64_t>(width_, -1)});
+void VectorAccess::cover(const Expr& base, const Cluster& cluster) {
+  const int64_t lowest = cluster.front().first;
+  const int64_t highest = cluster.back().first;
+  for (auto first = cluster.begin(); first != cluster.end();) {
+    const auto end = std::find_if(first, cluster.end(),
+                                  [&](const auto& entry) { return entry.first >= first->first + width_; });
+    const int64_t last = std::prev(end)->first;
+    const int64_t length =
+        std::min<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(last - first->first + 1, 2)), width_);
+    // Stepping back keeps the window among the lanes' own elements, where it needs no mask.
+    const int64_t start =
+        last + 1 - length >= lowest && first->first + length - 1 > highest ? last + 1 - length : first->first;
+    Window window{base + start, std::vector<int64_t>(length, -1), start + length - 1 <= highest};
+    for (; first != end; ++first) {
+      window.users[first->first - start] = first->second;
+      seats_[first->second] = {windows_.size(), first->first - start};
     }
-    windows_.back().users[distances_[lane] - windows_.back().start] = lane;
+    windows_.push_back(std::move(window));
   }
-  if (windows_.size() > std::min<size_t>(kMostWindows, width_ - 1)) windows_.clear();
+}
+
+void VectorAccess::find_windows() {
+  std::map<Expr, Cluster> clusters;
+  for (int64_t lane = 0; lane < width_; ++lane) {
+    const Expr offset = lane_offset(lane);
+    clusters[offset - offset.constant_term()].emplace_back(offset.constant_term(), lane);
+    if (clusters.size() > kMostRuns) return;
+  }
+  seats_.resize(width_);
+  for (auto& [base, cluster] : clusters) {
+    std::ranges::sort(cluster);
+    cover(base, cluster);
+  }
+  has_runs_ = std::ranges::all_of(windows_, [](const Window& window) {
+    return window.users[0] >= 0 && std::ranges::adjacent_find(window.users, [](int64_t a, int64_t b) {
+                                     return b != a + 1;
+                                   }) == window.users.end();
+  });
+  if (windows_.size() > std::min<size_t>(has_runs_ ? kMostRuns : kMostWindows, width_ - 1)) windows_.clear();
+}
+
+Place VectorAccess::place_of(const Window& window) const {
+  const Variable lane(lane_.name(), std::ssize(window.users));
+  return {buffer_, {window.start + lane}, has_runs_ ? Access::Runs : Access::Permute, {lane}};
 }
 
 // A lane that is masked off may load anything. So where the lanes' own mask does not fit a load, it is
@@ -64,14 +93,17 @@ Value VectorAccess::load_one_or_all() {
 
 Value VectorAccess::load_windows() {
   Value result;
-  for (const Window& window : windows_) {
-    const Place place = vector_place(Access::Permute, lane_offset(0) + window.start + lane_);
-    const Value part = builder_.load(place, builder_.mask(in_bounds(buffer_, place.subscripts), {lane_}));
+  for (size_t number = 0; number < windows_.size(); ++number) {
+    const Place place = place_of(windows_[number]);
+    const bool is_safe = !mask_ && windows_[number].is_covered;
+    Value part = builder_.load(
+        place, is_safe ? nullptr : builder_.mask(in_bounds(buffer_, place.subscripts), place.lanes));
+    // Widened first, since a shuffle takes two vectors of one type.
     std::vector<int64_t> picks(width_);
-    for (int64_t lane = 0; lane < width_; ++lane) {
-      const int64_t position = distances_[lane] - window.start;
-      picks[lane] = position >= 0 && position < width_ ? width_ + position : lane;
-    }
+    for (int64_t lane = 0; lane < width_; ++lane) picks[lane] = lane % std::ssize(windows_[number].users);
+    if (lane_count(part->type) < width_) part = builder_.shuffle(part, part, picks);
+    for (int64_t lane = 0; lane < width_; ++lane)
+      picks[lane] = seats_[lane].first == number ? width_ + seats_[lane].second : lane;
     result = builder_.shuffle(result ? result : part, part, std::move(picks));
   }
   return result;
@@ -89,10 +121,11 @@ void VectorAccess::store_windows(const Value& vector) {
   const Value active = mask_ ? vector_mask() : builder_.test({}, {lane_});
   const Value inactive = builder_.test({-1}, {lane_});
   for (Window window : windows_) {
+    const bool is_full = !mask_ && std::ranges::count(window.users, -1) == 0;
     std::ranges::replace(window.users, -1, width_);
     const Value part = builder_.shuffle(vector, vector, window.users);
-    builder_.store(vector_place(Access::Permute, lane_offset(0) + window.start + lane_), part,
-                   builder_.shuffle(active, inactive, window.users));
+    builder_.store(place_of(window), part,
+                   is_full ? nullptr : builder_.shuffle(active, inactive, window.users));
   }
 }
 
@@ -103,13 +136,14 @@ void VectorAccess::store(const Value& value) {
   }
   const Value vector = builder_.broadcast(value, {width_});
   // A window has one user for each element, so it cannot choose among lanes that share one.
-  if (!windows_.empty() && (!mask_ || std::set(distances_.begin(), distances_.end()).size() == width_)) {
+  if (!windows_.empty() && (!mask_ || std::set(seats_.begin(), seats_.end()).size() == width_)) {
     store_windows(vector);
     return;
   }
   const Place place = vector_place(stride_ == Expr(1) ? Access::Contiguous : Access::Gather, offset_);
   // A masked store would keep a local buffer out of registers.
-  if (mask_ && stride_ == Expr(1) && !is_argument(*buffer_) && in_bounds(buffer_, {offset_}).always()) {
+  if (mask_ && stride_ == Expr(1) && buffer_->variant == Memory::Local &&
+      in_bounds(buffer_, {offset_}).always()) {
     builder_.store(place, builder_.apply(Scalar::Select, {mask_, vector, builder_.load(place)}));
   } else {
     builder_.store(place, vector, vector_mask());

@@ -11,6 +11,7 @@ namespace intarsia::kernel {
 /// | all equal                          | one scalar load                           |
 /// | consecutive                        | one access                                |
 /// | one of those two, as the sizes say | both loads, and a select                  |
+/// | consecutive in runs                | a narrower access for each run            |
 /// | constant, within a few windows     | an access for each window, and shuffles   |
 /// | anything else                      | a gather or scatter                       |
 class VectorAccess {
@@ -26,14 +27,21 @@ class VectorAccess {
  private:
   /// Consecutive elements, and for each of them a lane that uses it, or -1.
   struct Window {
-    int64_t start;
+    Expr start;
     std::vector<int64_t> users;
+    /// Whether each of its elements lies between two that lanes use.
+    bool is_covered;
   };
+
+  /// The lanes whose offsets differ only by constants, with those constants, in ascending order.
+  using Cluster = std::vector<std::pair<int64_t, int64_t>>;
 
   Place vector_place(Access access, const Expr& offset) const { return {buffer_, {offset}, access, {lane_}}; }
   Expr lane_offset(int64_t lane) const { return index::Substitution(lane_, lane)(offset_); }
   Value vector_mask() { return mask_ ? builder_.broadcast(mask_, {width_}) : nullptr; }
   void find_windows();
+  void cover(const Expr& base, const Cluster& cluster);
+  Place place_of(const Window& window) const;
 
   Value load_first_lane();
   Value load_one_or_all();
@@ -47,9 +55,10 @@ class VectorAccess {
   Value mask_;
   int64_t width_;
   std::optional<Expr> stride_;
-  /// The offset of each lane from lane 0, and windows that cover them, if there are few enough.
-  std::vector<int64_t> distances_;
+  /// Windows that cover the lanes, if there are few enough, and for each lane its window and its place there.
   std::vector<Window> windows_;
+  std::vector<std::pair<size_t, int64_t>> seats_;
+  bool has_runs_ = false;
 };
 
 }  // namespace intarsia::kernel

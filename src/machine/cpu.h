@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "intarsia/element_type.h"
 
 namespace intarsia::machine {
 
@@ -15,6 +18,8 @@ struct Cpu {
 
   int vector_bytes;
   int vector_registers;
+  /// The bytes of the narrowest element that a masked load or store can take.
+  int narrowest_mask;
   /// The multiply-adds that start in each cycle, and the cycles that one takes.
   int vector_pipes = 2;
   int vector_latency = 4;
@@ -22,6 +27,9 @@ struct Cpu {
   /// Of one core.
   int64_t l2_bytes = int64_t{1} << 20;
   int64_t line_bytes = 64;
+
+  /// Of a vector. Narrow types mostly meet 32-bit ones, and more lanes would then take several registers.
+  int64_t lanes(ElementType type) const { return vector_bytes / std::max<int64_t>(byte_size(type), 4); }
 };
 
 /// Resolves "cpu" to the best that this processor runs. Throws Unsupported for a target that Intarsia lacks.

@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kCacheLine = 64;
 
 struct Slot {
-  Values tenants;
+  std::vector<Buffer> tenants;
   std::set<Expr> sizes;
   int64_t nominal_size = 0;
   size_t last_use = 0;
@@ -30,22 +30,23 @@ Slot& choose_slot(std::vector<Slot>& slots, size_t now, int64_t size) {
 }  // namespace
 
 Arena allocate(const Plan& plan) {
-  ValueMap<size_t> last_uses;
-  for (size_t step = 0; step < plan.groups.size(); ++step) {
-    last_uses[plan.groups[step].destination] = step;
-    for (const Value& input : plan.groups[step].inputs()) last_uses[input] = step;
+  std::map<Buffer, size_t> last_uses;
+  for (size_t step = 0; step < plan.chains.size(); ++step) {
+    last_uses[plan.owner(plan.chains[step].destination().buffer)] = step;
+    for (const Buffer& input : plan.chains[step].inputs()) last_uses[plan.owner(input)] = step;
   }
-  for (const Value& output : plan.graph.find(graph::kOutput)) last_uses.erase(output->operand(0));
+  for (const Value& output : plan.graph.find(graph::kOutput))
+    last_uses.erase(port_buffer(output->operand(0)));
 
   const NominalSizes nominal(plan.graph);
   std::vector<Slot> slots;
-  for (size_t step = 0; step < plan.groups.size(); ++step) {
-    const Value& tensor = plan.groups[step].destination;
-    const auto last_use = last_uses.extract(tensor);
+  for (size_t step = 0; step < plan.chains.size(); ++step) {
+    const Buffer buffer = plan.owner(plan.chains[step].destination().buffer);
+    const auto last_use = last_uses.extract(buffer);
     if (!last_use) continue;
-    const Expr bytes = plan.layouts.at(tensor).stored_size(tensor->shape()) * byte_size(tensor->element());
+    const Expr bytes = buffer.bytes();
     Slot& slot = choose_slot(slots, step, nominal(bytes));
-    slot.tenants.push_back(tensor);
+    slot.tenants.push_back(buffer);
     slot.sizes.insert(bytes);
     slot.nominal_size = std::max(slot.nominal_size, nominal(bytes));
     slot.last_use = last_use.mapped();
@@ -53,7 +54,7 @@ Arena allocate(const Plan& plan) {
 
   Arena arena;
   for (const Slot& slot : slots) {
-    for (const Value& tenant : slot.tenants) arena.offsets[tenant] = arena.size;
+    for (const Buffer& tenant : slot.tenants) arena.offsets[tenant] = arena.size;
     Expr largest;
     for (const Expr& size : slot.sizes) largest = max(largest, size);
     arena.size += ceil_div(largest, kCacheLine) * kCacheLine;

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "plan/layouts.h"
+#include "index/invert.h"
 
 namespace intarsia::plan {
 namespace {
@@ -25,10 +25,8 @@ bool is_twisted(const ir::Operand& operand) {
 
 bool is_computed(const Op& op) {
   return !op.is(graph::kInput) && !op.is(graph::kOutput) && !op.is(graph::kConstant) &&
-         !op.is(graph::kConcat);
+         !op.is(graph::kConcat) && !op.is(graph::kPin, graph::Pin::Operand);
 }
-
-Group lone_group(const Value& op) { return {{op}, op, {{op, index::to_exprs(op->axes)}}, {}, {}}; }
 
 /// The axes of `user` in terms of the anchor's, if it can be computed in the anchor's loops. It must read
 /// each member just where that is computed; any axes that it has left over must be the reduced ones.
@@ -73,6 +71,28 @@ std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_sprea
   return result;
 }
 
+/// The same for a user that reads the members through one reshape or transpose, which its store then undoes.
+std::optional<Exprs> point_through_view(const Group& group, const Op& user) {
+  std::optional<Exprs> point;
+  for (const auto& [value, map] : user.operands) {
+    if (!group.points.contains(value)) continue;
+    const auto inverse = invert(*map, value->shape());
+    if (!inverse) return std::nullopt;
+    const Exprs own = inverse->at(std::span(group.points.at(value)).first(value->rank())).results;
+    if (point.value_or(own) != own) return std::nullopt;
+    point = own;
+  }
+  return point;
+}
+
+/// Whether `user` has the layout of the members that it reads.
+bool keeps_axes(const Group& group, const Op& user) {
+  return user.is(graph::kElementwise) && std::ranges::all_of(user.operands, [&](const ir::Operand& operand) {
+           return !group.points.contains(operand.value) ||
+                  (operand.map->is_identity() && user.shape() == group.root()->shape());
+         });
+}
+
 /// Whether a reduction at `point` sums over just what the anchor does.
 bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
   const auto moving = [](std::span<const Expr> exprs) {
@@ -86,28 +106,24 @@ bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
 
 class Fuser {
  public:
-  explicit Fuser(const Plan& plan)
-      : plan_(plan), nominal_(plan.graph), users_(graph::find_users(plan.graph)) {
-    for (const Value& op : plan.graph.body) positions_.emplace(op, positions_.size());
+  explicit Fuser(const Function& graph) : graph_(graph), nominal_(graph), users_(graph::find_users(graph)) {
+    for (const Value& op : graph.body) positions_.emplace(op, positions_.size());
   }
 
   std::vector<Group> run(bool fuses) {
-    for (const Value& op : plan_.graph.body) {
+    for (const Value& op : graph_.body) {
       if (fuses && is_reduction(*op) && !owners_.contains(op)) adopt(with_epilogue(op));
     }
-    for (const Value& op : std::views::reverse(plan_.graph.body)) {
+    for (const Value& op : std::views::reverse(graph_.body)) {
       if (!is_computed(*op) || owners_.contains(op)) continue;
       if (const auto owner = fuses ? host_of(op) : std::nullopt) {
         groups_[owners_[op] = *owner].members.push_back(op);
       } else {
-        adopt(lone_group(op));
+        adopt(Group::of(op));
       }
     }
     const auto position = [&](const Value& op) { return positions_.at(op); };
-    for (Group& group : groups_) {
-      std::ranges::sort(group.members, {}, position);
-      choose_destination(group);
-    }
+    for (Group& group : groups_) std::ranges::sort(group.members, {}, position);
     std::ranges::sort(groups_, {}, [&](const Group& group) { return position(group.root()); });
     return std::move(groups_);
   }
@@ -118,38 +134,47 @@ class Fuser {
     groups_.push_back(std::move(group));
   }
 
-  bool reduces_rows(const Op& op) const {
-    if (!op.is(graph::kReduce) || !op.map(0).defined.always()) return false;
-    return std::ranges::any_of(graph::extra_axes(op), [&](const Variable& axis) {
-      return step_along(op.operands[0], axis, plan_.layouts.at(op.operand(0)), nominal_) == 1;
-    });
+  /// The axes of `user` in terms of the anchor's, if it can join the epilogue.
+  std::optional<Exprs> place_in_epilogue(const Group& group, const Op& user) const {
+    const Op& anchor = *group.anchor;
+    if (group.pinned_layout() && !keeps_axes(group, user)) return std::nullopt;
+    const bool is_row = anchor.is(graph::kReduce) && anchor.map(0).defined.always() &&
+                        !reads_again(anchor, anchor.operand(0));
+    if (is_row && user.is(graph::kReduce)) {
+      auto point = point_in(group, user, true);
+      return point && reduces_same_axes(anchor, user, *point) ? point : std::nullopt;
+    }
+    if (!user.is(graph::kElementwise) && !is_plain_view(user) && !user.is(graph::kPin, graph::Pin::Result))
+      return std::nullopt;
+    if (auto point = point_in(group, user, is_row)) return point;
+    const bool is_simple =
+        std::ranges::all_of(group.points.at(group.root()), [](const Expr& e) { return e.weight() <= 1; });
+    return is_simple ? point_through_view(group, user) : std::nullopt;
   }
 
   Group with_epilogue(const Value& anchor) const {
-    const bool is_row = reduces_rows(*anchor);
-    Group group = lone_group(anchor);
-    Group converged = group;
+    Group group = Group::of(anchor);
+    size_t converged = 1;
     std::map<size_t, Value> waiting;
     while (group.members.size() < kMostMembers) {
       for (const Value& user : users_.at(group.root())) waiting.emplace(positions_.at(user), user);
       if (waiting.empty()) break;
       const Value user = waiting.extract(waiting.begin()).mapped();
-      const bool reduces = is_row && user->is(graph::kReduce);
-      if (owners_.contains(user) || !(reduces || user->is(graph::kElementwise) || is_plain_view(*user)))
-        break;
-      const auto point = point_in(group, *user, is_row);
-      if (!point || (reduces && !reduces_same_axes(*anchor, *user, *point))) break;
+      const auto point = owners_.contains(user) ? std::nullopt : place_in_epilogue(group, *user);
+      if (!point) break;
       group.members.push_back(user);
       group.points[user] = *point;
-      if (waiting.empty()) converged = group;
+      if (waiting.empty()) converged = group.members.size();
     }
-    return converged;
+    for (; group.members.size() > converged; group.members.pop_back()) group.points.erase(group.root());
+    return group;
   }
 
   static bool is_plain_view(const Op& op) { return op.is(graph::kView) && op.operands.size() == 1; }
 
   /// The group that can compute `op` where it reads it.
   std::optional<size_t> host_of(const Value& op) {
+    if (op->is(graph::kPin)) return std::nullopt;
     std::optional<size_t> host;
     int twists = 0;
     for (const Value& user : users_.at(op)) {
@@ -183,19 +208,7 @@ class Fuser {
     return subscripts.size() == 1 || op->operands.empty();
   }
 
-  void choose_destination(Group& group) const {
-    group.destination = group.root();
-    group.corner = Exprs(group.root()->rank());
-    for (const Value& user : users_.at(group.root())) {
-      if (!user->is(graph::kConcat)) continue;
-      const auto piece = std::ranges::find(user->operands, group.root(), &ir::Operand::value);
-      group.destination = user;
-      for (int axis = 0; axis < user->rank(); ++axis)
-        group.corner[axis] = user->axes[axis] - piece->map->results[axis];
-    }
-  }
-
-  const Plan& plan_;
+  const Function& graph_;
   NominalSizes nominal_;
   ValueMap<Values> users_;
   ValueMap<size_t> positions_;
@@ -207,8 +220,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<Group> fuse(const Plan& plan) { return Fuser(plan).run(true); }
+std::vector<Group> fuse(const Function& graph) { return Fuser(graph).run(true); }
 
-std::vector<Group> separate(const Plan& plan) { return Fuser(plan).run(false); }
+std::vector<Group> separate(const Function& graph) { return Fuser(graph).run(false); }
 
 }  // namespace intarsia::plan

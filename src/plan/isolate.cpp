@@ -7,12 +7,13 @@
 namespace intarsia::plan {
 
 Function isolate_destinations(const Function& graph) {
-  const ValueMap<Values> users = graph::find_users(graph);
   std::unordered_set<Value> outputs;
+  std::unordered_set<Value> pieces;
   const auto needs_copy = [&](const Value& user, const Value& value) {
-    if (value->is(graph::kInput) || value->is(graph::kConstant)) return true;
-    if (user->is(graph::kOutput)) return !outputs.insert(value).second;
-    return value->is(graph::kConcat) || users.at(value).size() > 1;
+    if (value->is(graph::kInput) || value->is(graph::kConstant) ||
+        value->is(graph::kPin, graph::Pin::Operand))
+      return true;
+    return !(user->is(graph::kOutput) ? outputs : pieces).insert(value).second;
   };
 
   ir::Builder builder(graph);

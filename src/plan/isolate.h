@@ -4,9 +4,9 @@
 
 namespace intarsia::plan {
 
-/// Gives every output and every piece of a concatenation a producer that writes nothing else, so that it can
-/// write straight to that place. Where the value is an input, a constant or needed in two places, the
-/// producer is a new copy, which `eliminate_common_ops` would undo.
+/// Makes each output, and each piece of a concatenation, a computed tensor that belongs nowhere else, so that
+/// its producer can write straight to that place. An input, a constant or a tensor that is needed in a second
+/// such place gets a new copy, which `eliminate_common_ops` would undo.
 Function isolate_destinations(const Function& graph);
 
 }  // namespace intarsia::plan

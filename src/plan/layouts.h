@@ -1,23 +1,25 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "machine/cpu.h"
+#include "plan/costs.h"
 
 namespace intarsia::plan {
 
-/// Orders the axes of every tensor, by a rule that reads only index maps. Inputs and outputs are row-major.
+/// The layouts, besides any that are pinned, among which to choose for a tensor. Row-major comes first.
+using Candidates = std::function<std::vector<Layout>(const ir::Type&)>;
+
+/// Row-major; each other axis innermost; and those with the innermost axis padded to whole vectors.
+Candidates vector_layouts(const machine::Cpu& cpu);
+Candidates row_major_only();
+
+/// Gives every tensor that reaches memory a place, at the least total cost, and returns a chain for each
+/// group.
 ///
-/// A contraction puts innermost the last axis that indexes its second operand, because vectors along that
-/// axis multiply a row of that operand by one element of the first: channels last for a convolution, and
-/// row-major for a matrix product. If the operand is computed and has no such rows, a copy that has them is
-/// added. Every other op follows its largest operand.
-Plan assign_layouts(const Function& graph);
-
-/// Makes every tensor row-major.
-Plan row_major_layouts(const Function& graph);
-
-/// How far apart in memory an operand's elements are along an axis of its op: 0 if the axis is unused, and
-/// the shortest step if the steps are uneven.
-int64_t step_along(const ir::Operand& operand, const Variable& axis, const Layout& layout,
-                   const NominalSizes& nominal);
+/// There is a variable for each tensor's layout and one for the way in which each group runs, and a cost
+/// between them for each access. So no op has a rule of its own: any kernel may read one layout and write
+/// another. The pieces of a concatenation share its variable. Where a pin, an output or the products that
+/// read a tensor are better served by a second layout, one conversion is added for them all.
+std::vector<Chain> assign_layouts(const Function& graph, std::vector<Group> groups,
+                                  const Candidates& candidates, const CostModel& costs);
 
 }  // namespace intarsia::plan

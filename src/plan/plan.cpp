@@ -26,6 +26,36 @@ Values Group::inputs() const {
   return found;
 }
 
+std::optional<Layout> Group::pinned_layout() const {
+  const auto pin = std::ranges::find_if(members, [](const Value& member) { return member->is(graph::kPin); });
+  return pin == members.end() ? std::nullopt : std::optional((*pin)->get<Layout>());
+}
+
+std::vector<Link> Chain::reaches() const {
+  std::vector<Link> result(stages.size());
+  for (size_t i = links.size(); i-- > 0;) {
+    result[i].step = result[i + 1].step * links[i].step;
+    result[i].first = result[i + 1].first * links[i].step + links[i].first;
+    result[i].last = result[i + 1].last * links[i].step + links[i].last;
+  }
+  return result;
+}
+
+std::vector<Buffer> Chain::inputs() const {
+  std::vector<Buffer> buffers;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    for (const Value& input : stages[i].inputs()) {
+      if (i == 0 || input != stages[i - 1].root()) buffers.push_back(stages[i].places.at(input).buffer);
+    }
+  }
+  return buffers;
+}
+
+Buffer Plan::owner(Buffer buffer) const {
+  while (aliases.contains(buffer)) buffer = aliases.at(buffer);
+  return buffer;
+}
+
 NominalSizes::NominalSizes(const Function& graph) {
   const Values inputs = graph.find(graph::kInput);
   for (const ir::Size& size : graph.sizes) {
@@ -37,6 +67,7 @@ NominalSizes::NominalSizes(const Function& graph) {
 }
 
 int64_t NominalSizes::operator()(const Expr& e) const {
+  if (e.is_constant()) return e.constant_term();
   return evaluate(
       e, [&](const Variable& variable) { return values_.contains(variable) ? values_.at(variable) : 0; });
 }
@@ -45,10 +76,19 @@ std::string to_string(const Plan& plan) {
   const ValueMap<std::string> names = value_names(plan.graph);
   const auto name = [&](const Value& value) { return names.at(value); };
   std::string text = to_string(plan.graph);
-  for (const Group& group : plan.groups) {
-    text += fmt::format("# kernel {} writes {} as {}", join(group.members, " ", name),
-                        name(group.destination), quote(plan.layouts.at(group.destination).to_string()));
-    text += group.destination == group.root() ? "\n" : " from [" + join(group.corner) + "]\n";
+  const auto place = [&](const Place& at) {
+    const bool is_offset = std::ranges::any_of(at.corner, [](const Expr& start) { return start != 0; });
+    return fmt::format("{} as {}{}", name(at.buffer.tensor), quote(at.buffer.layout.to_string()),
+                       is_offset ? " from [" + join(at.corner) + "]" : "");
+  };
+  for (const Chain& chain : plan.chains) {
+    for (const Group& group : chain.stages) {
+      const std::string work = group.conversion.empty()
+                                   ? join(group.members, " ", name)
+                                   : "converts " + place(group.places.at(group.inputs()[0])) + " and";
+      text += fmt::format("# {} {} writes {}\n", &group == &chain.stages.front() ? "kernel" : "  then", work,
+                          place(group.destination()));
+    }
   }
   return text;
 }

@@ -61,10 +61,10 @@ struct Port {
 
 /// Runs blocks [first, last) of a kernel. Blocks are independent: they may run in any order, in any
 /// grouping and on any thread, and give the same bits. Buffers are aligned to their element, and
-/// `scratch` is private to the call and aligned to 64 bytes. The result is 0, or a number from 1 that
-/// picks one of `Launch::faults`.
-using KernelFunction = int32_t (*)(void* const* buffers, const int64_t* sizes, int64_t first, int64_t last,
-                                   void* scratch);
+/// `scratch` is private to the thread and aligned to 64 bytes. It holds what blocks [start, first) left
+/// there. The result is 0, or a number from 1 that picks one of `Launch::faults`.
+using KernelFunction = int32_t (*)(void* const* buffers, const int64_t* sizes, int64_t start, int64_t first,
+                                   int64_t last, void* scratch);
 
 /// Position-independent machine code with its read-only data, to be placed at a multiple of 64 bytes.
 struct Kernel {

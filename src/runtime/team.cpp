@@ -16,9 +16,9 @@ constexpr int64_t kMostPiecesPerMember = 32;
 /// another process loses milliseconds.
 constexpr int kSpinsAtBarrier = 4096;
 
-int32_t run_blocks(const KernelCall& call, size_t member, int64_t first, int64_t last) {
+int32_t run_blocks(const KernelCall& call, size_t member, int64_t start, int64_t first, int64_t last) {
   const KernelFloatMode mode;
-  return call.function(call.buffers.data(), call.sizes.data(), first, last,
+  return call.function(call.buffers.data(), call.sizes.data(), start, first, last,
                        call.scratch + member * call.scratch_stride);
 }
 
@@ -106,10 +106,14 @@ class Team::Board {
       Share& share = shares_[(member + distance) % shares_.size()];
       const bool own = distance == 0;
       int32_t done = 0;
+      Range run;
       for (Range range = share.claim(own); !range.empty(); range = share.claim(own)) {
         const KernelCall& call = *share.call;
-        const int32_t fault = run_blocks(call, member, boundary(call.blocks, share.pieces, range.first),
-                                         boundary(call.blocks, share.pieces, range.last));
+        const auto block = [&](int32_t piece) { return boundary(call.blocks, share.pieces, piece); };
+        // The launch cannot end before `done` is reported, so `run` belongs to this one.
+        run = {done > 0 && run.last == range.first ? run.first : range.first, range.last};
+        const int32_t fault =
+            run_blocks(call, member, block(run.first), block(range.first), block(range.last));
         if (fault != 0) fault_.store(fault, std::memory_order_relaxed);
         done += range.last - range.first;
       }
@@ -139,7 +143,7 @@ Team::~Team() {
 int32_t Team::run(const KernelCall& call) {
   if (call.blocks <= 0) return 0;
   const int64_t members = std::min({std::ssize(workers_) + 1, call.useful_pieces, call.blocks});
-  if (members <= 1) return run_blocks(call, 0, 0, call.blocks);
+  if (members <= 1) return run_blocks(call, 0, 0, 0, call.blocks);
 
   const int64_t per_member = std::min(call.useful_pieces / members, kMostPiecesPerMember);
   return board_->lead(call, members, static_cast<int32_t>(std::min(members * per_member, call.blocks)));

@@ -11,21 +11,22 @@ bool is_immediate(const ir::Op& op) { return op.is(ir::kConstant) && op.get<Tens
 
 }  // namespace
 
-std::vector<Argument> arguments_of(const plan::Group& group, const plan::Plan& plan) {
-  Values tensors = group.inputs();
-  std::erase_if(tensors, [](const Value& tensor) { return is_immediate(*tensor); });
-  tensors.push_back(group.destination);
-  std::vector<Argument> arguments;
-  for (const Value& tensor : tensors) arguments.push_back({tensor, plan.layouts.at(tensor)});
-  return arguments;
+Storage Storage::at(const Value& tensor, const plan::Place& place) {
+  ir::IndexMap map = ir::IndexMap::identity(index::make_axes(tensor->shape()));
+  std::ranges::transform(map.results, place.corner, map.results.begin(), std::plus());
+  return {place.buffer.tensor->type, place.buffer.layout, std::move(map)};
 }
 
-Emitter::Emitter(kernel::Builder& builder, const plan::Group& group, const std::vector<Argument>& arguments)
-    : builder_(builder), group_(group) {
-  for (const auto& [tensor, layout] : arguments) {
-    const auto memory = tensor == group.destination ? kernel::Memory::Output : kernel::Memory::Input;
-    buffers_[tensor] = builder.buffer(memory, tensor->type, layout);
-  }
+Values tensors_in_memory(const plan::Group& group) {
+  Values tensors = group.inputs();
+  std::erase_if(tensors, [](const Value& tensor) { return is_immediate(*tensor); });
+  tensors.push_back(group.root());
+  return tensors;
+}
+
+kernel::Place Emitter::place_of(const Value& tensor, const Exprs& point) const {
+  const Storage& storage = storages_.at(tensor);
+  return {storage.buffer, storage.place.at(point).results};
 }
 
 Exprs Emitter::point_of(const Value& member, const Site& site) const {
@@ -62,8 +63,7 @@ void Emitter::store(const Site& site) {
   Exprs point = point_of(root, site);
   point.resize(root->rank());
   const Value value = results_.contains(root) ? results_.at(root) : compute(*root, point, {});
-  for (size_t axis = 0; axis < point.size(); ++axis) point[axis] += group_.corner[axis];
-  builder_.store({buffers_.at(group_.destination), point}, value, builder_.mask(site.inside));
+  builder_.store(place_of(root, point), value, builder_.mask(site.inside));
 }
 
 Value Emitter::mask(const Exprs& point, Predicate needed) {
@@ -80,18 +80,18 @@ Value Emitter::element(const Value& tensor, const Exprs& point, const Predicate&
     return builder_.scalar(tensor->element(), ir::to_numbers(tensor->get<Tensor>())[0]);
   Value& value = computed_[{tensor, point, needed.conditions()}];
   if (value) return value;
-  return value = buffers_.contains(tensor) ? builder_.load({buffers_.at(tensor), point}, mask(point, needed))
-                                           : compute(*tensor, point, needed);
+  return value = storages_.contains(tensor) ? builder_.load(place_of(tensor, point), mask(point, needed))
+                                            : compute(*tensor, point, needed);
 }
 
 Value Emitter::compute(const ir::Op& op, const Exprs& point, const Predicate& needed) {
   if (op.is(ir::kIndex)) return builder_.index(index::Substitution(op.axes, point)(op.get<Expr>()));
-  if (op.is(graph::kView)) return first_defined(op, 0, point, needed);
+  if (op.is(graph::kView) || op.is(graph::kPin)) return first_defined(op, 0, point, needed);
   if (op.is(graph::kGather)) return gather(op, point, needed);
   Values operands;
   for (const auto& [value, map] : op.operands)
     operands.push_back(element(value, map->at(point).results, needed));
-  return builder_.apply(op.variant.as<Scalar>(), std::move(operands), op.element());
+  return builder_.apply(op.variant.as<Scalar>(), operands, op.element());
 }
 
 Value Emitter::first_defined(const ir::Op& view, size_t operand, const Exprs& point,

@@ -16,15 +16,26 @@ using ir::Values;
 using ir::Variable;
 using ir::Variables;
 
-/// A graph's tensor as a kernel takes it.
-struct Argument {
-  Value tensor;
+/// The memory in which a kernel finds one of a graph's tensors.
+struct Storage {
+  ir::Type type;
   Layout layout;
+  /// From the tensor's axes to the memory's.
+  ir::IndexMap place;
+  /// The kernel's buffer, once that is declared.
+  Value buffer = {};
+
+  static Storage at(const Value& tensor, const plan::Place& place);
+  Expr offset(const Exprs& subscripts) const {
+    return layout.offset(type.shape, place.at(subscripts).results);
+  }
 };
 
-/// The tensors that a group reads, and last the one that it writes, in the plan's layouts. Constants of one
-/// element are left out, since they become part of the code.
-std::vector<Argument> arguments_of(const plan::Group& group, const plan::Plan& plan);
+using Storages = ir::ValueMap<Storage>;
+
+/// The tensors that a group reads, and last the one that it writes. Constants of one element are left out,
+/// since they become part of the code.
+Values tensors_in_memory(const plan::Group& group);
 
 /// One iteration of a kernel's loops.
 struct Site {
@@ -39,10 +50,8 @@ struct Site {
 /// accumulators, and so takes whatever has been fused before or after its reduction.
 class Emitter {
  public:
-  /// Declares the kernel's arguments.
-  Emitter(kernel::Builder& builder, const plan::Group& group, const std::vector<Argument>& arguments);
-
-  const Value& buffer(const Argument& argument) const { return buffers_.at(argument.tensor); }
+  Emitter(kernel::Builder& builder, const plan::Group& group, const Storages& storages)
+      : builder_(builder), group_(group), storages_(storages) {}
 
   /// Where a reduction of the group has a term. Outside it, `accumulate` must not run.
   Predicate has_term(const Value& reduction, const Site& site) const;
@@ -58,6 +67,7 @@ class Emitter {
 
  private:
   Exprs point_of(const Value& member, const Site& site) const;
+  kernel::Place place_of(const Value& tensor, const Exprs& point) const;
   void begin(const Site& site);
   Value element(const Value& tensor, const Exprs& point, const Predicate& needed);
   Value compute(const ir::Op& op, const Exprs& point, const Predicate& needed);
@@ -67,7 +77,7 @@ class Emitter {
 
   kernel::Builder& builder_;
   const plan::Group& group_;
-  ir::ValueMap<Value> buffers_;
+  const Storages& storages_;
   ir::ValueMap<Value> results_;
   Site site_;
   /// What has been computed at the current site.

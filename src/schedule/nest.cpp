@@ -2,24 +2,9 @@
 
 #include <algorithm>
 
+#include "index/invert.h"
+
 namespace intarsia::schedule {
-namespace {
-
-using index::AtomKind;
-
-/// A constant by which `e` divides something that moves with `loop`, and at which the loop can be split.
-std::optional<int64_t> find_divisor(const Expr& e, const Variable& loop, AtomKind kind) {
-  for (const index::Term& term : e.terms()) {
-    for (const index::Atom& atom : term.factors) {
-      if (atom->kind != kind || stride(atom->operands[0], loop) != Expr(1)) continue;
-      const auto divisor = atom->operands[1].as_constant();
-      if (divisor && loop.extent() != *divisor && loop.extent() % *divisor == 0) return divisor;
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 Values reductions_of(const plan::Group& group) {
   Values reductions;
@@ -28,18 +13,28 @@ Values reductions_of(const plan::Group& group) {
   return reductions;
 }
 
-Nest::Nest(const plan::Group& group, const std::vector<Argument>& arguments,
-           const plan::NominalSizes& nominal) {
+bool spreads(const plan::Group& group) {
+  const auto point = std::span(group.points.at(group.root())).first(group.root()->rank());
+  return graph::is_reduction(*group.anchor) &&
+         std::ranges::any_of(graph::extra_axes(*group.anchor),
+                             [&](const Variable& axis) { return depends_on(point, axis); });
+}
+
+Nest::Nest(const plan::Group& group, const Variables& given) : given(given) {
   const ir::Op& anchor = *group.anchor;
   for (const Variable& axis :
        graph::is_reduction(anchor) ? std::span(anchor.axes) : graph::result_axes(anchor)) {
-    const Variable loop = new_loop(axis.extent());
-    if (axis.extent() != 1) (point.size() < anchor.rank() ? parallel : reduced).push_back(loop);
+    const bool is_given = std::ranges::count(given, axis) > 0;
+    const Variable loop = is_given ? axis : new_loop(axis.extent());
+    if (!is_given && axis.extent() != 1) (point.size() < anchor.rank() ? parallel : reduced).push_back(loop);
     point.push_back(loop);
   }
   point.resize(anchor.axes.size());
-  trace(group, arguments);
+  trace(group);
+}
 
+void Nest::arrange(const Storages& storages, const plan::NominalSizes& nominal) {
+  for (Access& access : accesses) access.offset = storages.at(access.tensor).offset(access.subscripts);
   // A remainder along a parallel loop is a shuffle, which a vector does better than a short loop.
   while (split_one(reduced, true) || split_one(parallel, false)) {
   }
@@ -50,17 +45,21 @@ Nest::Nest(const plan::Group& group, const std::vector<Argument>& arguments,
 }
 
 /// Emits one iteration into a kernel that is thrown away, and notes its accesses.
-void Nest::trace(const plan::Group& group, const std::vector<Argument>& arguments) {
+void Nest::trace(const plan::Group& group) {
   kernel::Builder builder;
-  Emitter emitter(builder, group, arguments);
-  const Values buffers = builder.function().body;
+  Storages storages;
+  ir::ValueMap<Value> tensors;
+  for (const Value& tensor : tensors_in_memory(group)) {
+    const Value buffer = builder.buffer(kernel::Memory::Output, tensor->type);
+    storages[tensor] = {tensor->type, Layout(), ir::IndexMap::identity(index::make_axes(tensor->shape())),
+                        buffer};
+    tensors[buffer] = tensor;
+  }
+  Emitter emitter(builder, group, storages);
   const auto record = [&](std::optional<size_t> factor, const std::function<void()>& emit) {
     for (const Value& op : builder.region(emit)) {
-      if (!kernel::is_access(*op)) continue;
-      const size_t position = std::ranges::find(buffers, op->operand(0)) - buffers.begin();
-      const auto& [tensor, layout] = arguments[position];
-      accesses.push_back(
-          {position, op->map(0).results, layout.offset(tensor->shape(), op->map(0).results), factor});
+      if (kernel::is_access(*op))
+        accesses.push_back({tensors.at(op->operand(0)), op->map(0).results, factor});
     }
   };
   for (const Value& reduction : reductions_of(group)) {
@@ -75,7 +74,7 @@ void Nest::trace(const plan::Group& group, const std::vector<Argument>& argument
 
 bool Nest::moves(const Variable& loop, size_t factor) const {
   return std::ranges::any_of(accesses, [&](const Access& access) {
-    return access.factor == factor && depends_on(access.offset, loop);
+    return access.factor == factor && depends_on(access.subscripts, loop);
   });
 }
 
@@ -91,10 +90,10 @@ void Nest::substitute(const index::Substitution& substitution) {
 bool Nest::split_one(Variables& loops, bool also_at_remainders) {
   for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
     for (const Access& access : accesses) {
-      const auto divisor = find_divisor(access.offset, *loop, AtomKind::FloorDiv);
-      const auto period = find_divisor(access.offset, *loop, AtomKind::Mod);
+      const auto divisor = find_divisor(access.offset, *loop, index::AtomKind::FloorDiv);
+      const auto period = find_divisor(access.offset, *loop, index::AtomKind::Mod);
       // Lanes that stay together for a whole cache line are no shuffle.
-      if (!divisor || (!also_at_remainders && period && *period < 16)) continue;
+      if (!divisor || (!also_at_remainders && period && period->range().high < 16)) continue;
       const Variables digits{new_loop(loop->extent() / *divisor), new_loop(*divisor)};
       substitute({*loop, digits[0] * *divisor + digits[1]});
       loops.insert(loops.erase(loop), digits.begin(), digits.end());

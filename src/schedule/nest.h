@@ -4,24 +4,34 @@
 
 namespace intarsia::schedule {
 
-/// The loops of a group, cut and joined so that as many accesses as possible move evenly along each.
-///
-/// They start as the anchor's axes. One that an access divides is split there: the 384 columns that attention
-/// leaves in 12 heads become loops of 12 and 32. Neighbours along which every access continues are merged:
-/// the rows and columns of a 1x1 convolution become one loop over pixels.
+/// The loops of a group, and the accesses that it makes in them.
 class Nest {
  public:
-  /// A load or a store of an argument.
+  /// A load or a store.
   struct Access {
-    size_t argument;
+    Value tensor;
     Exprs subscripts;
-    Expr offset;
     /// The operand of a reduction that it feeds. Without one, it is in the epilogue.
     std::optional<size_t> factor;
+    /// In memory, once the loops are arranged.
+    Expr offset = 0;
   };
 
-  Nest(const plan::Group& group, const std::vector<Argument>& arguments, const plan::NominalSizes& nominal);
+  /// A loop for each of the anchor's axes. Those in `given` run outside the nest, which then covers a region
+  /// of the result, and they stay in its expressions as they are.
+  explicit Nest(const plan::Group& group, const Variables& given = {});
 
+  /// Cuts and joins the loops so that as many accesses as possible move evenly along each.
+  ///
+  /// A loop that an access divides is split there: the 384 columns that attention leaves in 12 heads become
+  /// loops of 12 and 32. Neighbours along which every access continues are merged: the rows and columns of a
+  /// 1x1 convolution become one loop over pixels.
+  void arrange(const Storages& storages, const plan::NominalSizes& nominal);
+
+  /// Whether a loop moves any access to the given operand of the reduction.
+  bool moves(const Variable& loop, size_t factor) const;
+
+  Variables given;
   /// Over the anchor's result, outermost in the destination first. None has an extent of 1.
   Variables parallel;
   /// Over its terms, outermost in the first operand first.
@@ -33,14 +43,11 @@ class Nest {
   /// Where the anchor has a term.
   Predicate has_term;
 
-  /// Whether a loop moves any access to the given operand of the reduction.
-  bool moves(const Variable& loop, size_t factor) const;
-
  private:
-  void trace(const plan::Group& group, const std::vector<Argument>& arguments);
+  void trace(const plan::Group& group);
   void substitute(const index::Substitution& substitution);
   bool split_one(Variables& loops, bool also_at_remainders);
-  void sort(Variables& loops, const Expr& offset, const plan::NominalSizes& nominal);
+  static void sort(Variables& loops, const Expr& offset, const plan::NominalSizes& nominal);
   bool merge_one(Variables& loops);
   Variable new_loop(const Expr& extent) { return {"x" + std::to_string(loops_made_++), extent}; }
 
@@ -49,5 +56,8 @@ class Nest {
 
 /// The reductions of a group, in order.
 Values reductions_of(const plan::Group& group);
+
+/// Whether the group's result has the reduced axes again, as that of a softmax does.
+bool spreads(const plan::Group& group);
 
 }  // namespace intarsia::schedule

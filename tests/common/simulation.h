@@ -31,7 +31,7 @@ class Launch {
     const int64_t cut = blocks_ * 2 / 5;
     for (const auto& [first, last] : {std::pair(cut, blocks_), std::pair(int64_t{0}, cut)}) {
       std::vector<int64_t> sizes = sizes_;
-      sizes.insert(sizes.end(), {first, last});
+      sizes.insert(sizes.end(), {first, first, last});
       if (first < last) kernel::simulate(stage, copies, sizes);
     }
     return copies;
@@ -50,26 +50,31 @@ using KernelObserver = std::function<void(const ir::Function& kernel, const Laun
 inline Tensors simulate_plan(const plan::Plan& plan, const machine::Cpu& cpu, const Tensors& inputs,
                              const KernelObserver& observe = {}) {
   const index::Substitution sizes = graph::bind_sizes(plan.graph, inputs);
-  ir::ValueMap<Tensor> memory;
-  for (size_t i = 0; const ir::Value& input : plan.graph.find(graph::kInput)) memory[input] = inputs[i++];
-  const auto stored = [&](const ir::Value& tensor, const ir::Layout& layout) {
+  std::map<plan::Buffer, Tensor> memory;
+  for (size_t i = 0; const ir::Value& input : plan.graph.find(graph::kInput))
+    memory[plan::port_buffer(input)] = inputs[i++];
+  const auto stored = [&](const plan::Buffer& buffer) {
+    const auto& [tensor, layout] = buffer;
     if (tensor->is(ir::kConstant)) return plan::pack(tensor->get<Tensor>(), layout);
-    if (memory.contains(tensor)) return memory.at(tensor);
-    return poisoned(tensor->element(), constant_values(sizes(layout.stored_shape(tensor->shape()))));
+    const std::vector<int64_t> shape = constant_values(sizes(layout.stored_shape(tensor->shape())));
+    const auto found = memory.find(plan.owner(buffer));
+    return found == memory.end() ? poisoned(tensor->element(), shape)
+                                 : Tensor(tensor->element(), shape, found->second.data());
   };
 
-  for (const plan::Group& group : plan.groups) {
-    const schedule::Scheduled scheduled = schedule::schedule_for_cpu(group, plan, cpu);
+  const schedule::CpuScheduler scheduler(plan.graph, cpu);
+  for (const plan::Chain& chain : plan.chains) {
+    const schedule::Scheduled scheduled = scheduler.schedule(chain);
     Tensors arguments;
-    for (const auto& [tensor, layout] : scheduled.arguments) arguments.push_back(stored(tensor, layout));
+    for (const plan::Buffer& buffer : scheduled.arguments) arguments.push_back(stored(buffer));
     const Launch launch(scheduled.kernel, std::move(arguments), sizes);
     const Tensors results = launch.simulate(scheduled.kernel);
-    memory[group.destination] = results.back();
+    memory[plan.owner(chain.destination().buffer)] = results.back();
     if (observe) observe(scheduled.kernel, launch, results);
   }
   Tensors outputs;
   for (const ir::Value& output : plan.graph.find(graph::kOutput))
-    outputs.push_back(memory.at(output->operand(0)));
+    outputs.push_back(stored(plan::port_buffer(output->operand(0))));
   return outputs;
 }
 

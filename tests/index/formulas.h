@@ -84,7 +84,7 @@ class Formulas : public Space {
       case 0:
         return plus(x, y);
       case 1:
-        return combine("({} - {})", x, y, [](auto p, auto q) { return p - q; });
+        return combine("({} - {})", x, y, [](const auto& p, const auto& q) { return p - q; });
       case 2:
         return times(x, leaf());
       case 3:
@@ -92,11 +92,11 @@ class Formulas : public Space {
       case 4:
         return remainder(x, divisor());
       case 5:
-        return combine("min({}, {})", x, y, [](auto p, auto q) -> decltype(p) { return least(p, q); });
+        return combine("min({}, {})", x, y, [](const auto& p, const auto& q) { return least(p, q); });
       case 6:
-        return combine("max({}, {})", x, y, [](auto p, auto q) -> decltype(p) { return most(p, q); });
+        return combine("max({}, {})", x, y, [](const auto& p, const auto& q) { return most(p, q); });
       case 7:
-        return combine("xor({}, {})", x, y, [](auto p, auto q) { return p ^ q; });
+        return combine("xor({}, {})", x, y, [](const auto& p, const auto& q) { return p ^ q; });
       case 8:
         return selection(x, y, any(depth - 1));
       case 9:
@@ -108,7 +108,7 @@ class Formulas : public Space {
 
   /// Positive at every point.
   Formula divisor() {
-    const Formula factor = constant(std::array{1, 2, 2, 3, 4, 4, 6, 8, 12, 16}[between(0, 9)]);
+    Formula factor = constant(std::array{1, 2, 2, 3, 4, 4, 6, 8, 12, 16}[between(0, 9)]);
     switch (between(0, 7)) {
       case 0:
         return variable(between(0, 1));

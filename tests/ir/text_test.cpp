@@ -1,5 +1,5 @@
-#include "intarsia/error.h"
 #include "ir/text.h"
+#include "intarsia/error.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

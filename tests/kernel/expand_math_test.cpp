@@ -89,7 +89,8 @@ TEST_P(ExpandMath, KeepsItsBoundWhereItCurves) {
 TEST_P(ExpandMath, KeepsItsBoundOnEveryFloatNearAnEdge) {
   constexpr int kReach = 20'000;
   std::vector<float> points;
-  for (const float edge : {1.0F, 0.7071F, 1.4142F, 3.9F, 9.0F, -86.8F, -87.0F, -87.3F, 88.72F}) {
+  for (const float edge :
+       {1.0F, 0.7071F, std::numbers::sqrt2_v<float>, 3.9F, 9.0F, -86.8F, -87.0F, -87.3F, 88.72F}) {
     for (int i = -kReach; i <= kReach; ++i)
       points.push_back(std::bit_cast<float>(std::bit_cast<int32_t>(edge) + i));
   }

@@ -47,7 +47,7 @@ std::vector<std::string> find_cases() {
 
 std::string run_planner(const std::string& step, const std::string& input) {
   const ir::Function graph = ir::parse(input, graph::dialect());
-  CompileOptions options{.disable = kPlannerSteps};
+  CompileOptions options{.target = "cpu:avx2", .disable = kPlannerSteps};
   options.disable.erase(step);
   const plan::Plan plan = driver::make_plan(graph, options);
   expect_same_values(graph, plan);

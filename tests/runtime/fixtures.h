@@ -57,7 +57,7 @@ inline std::vector<float> values(const Tensor& tensor) {
 constexpr int64_t kWidth = 4;
 
 /// Buffers: in, bias, out. Row r of the result is the bias plus the r-th row from the end, by way of scratch.
-inline int32_t flip_and_add(void* const* buffers, const int64_t* sizes, int64_t first, int64_t last,
+inline int32_t flip_and_add(void* const* buffers, const int64_t* sizes, int64_t, int64_t first, int64_t last,
                             void* scratch) {
   auto* row = static_cast<float*>(scratch);
   for (int64_t r = first; r < last; ++r) {

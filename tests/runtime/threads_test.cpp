@@ -12,13 +12,13 @@
 namespace intarsia::runtime::fixtures {
 namespace {
 
-int32_t count_visits(void* const* buffers, const int64_t*, int64_t first, int64_t last, void*) {
+int32_t count_visits(void* const* buffers, const int64_t*, int64_t, int64_t first, int64_t last, void*) {
   for (int64_t block = first; block < last; ++block) ++static_cast<int*>(buffers[0])[block];
   return 0;
 }
 
 /// Returns only once `sizes[0]` threads are inside it, and marks each one's scratch with its first block.
-int32_t meet(void* const* buffers, const int64_t* sizes, int64_t first, int64_t, void* scratch) {
+int32_t meet(void* const* buffers, const int64_t* sizes, int64_t, int64_t first, int64_t, void* scratch) {
   auto& arrived = *static_cast<std::atomic<int>*>(buffers[0]);
   *static_cast<int64_t*>(scratch) = first;
   for (++arrived; arrived < sizes[0];) std::this_thread::yield();

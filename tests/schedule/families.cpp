@@ -51,7 +51,8 @@ Array float_step(Draft& draft, const Array& x) {
 Array integer_step(Draft& draft, const Array& x) {
   using enum Scalar;
   Random& random = draft.random();
-  if (x.element() == Bool) return graph::elementwise(random.pick({And, Or, Xor, Min, Max}), {x, draft.companion(x)});
+  if (x.element() == Bool)
+    return graph::elementwise(random.pick({And, Or, Xor, Min, Max}), {x, draft.companion(x)});
   if (random.one_in(5)) return graph::elementwise(random.pick({Negate, Abs}), {x});
   if (random.one_in(5)) return where(less(x, draft.companion(x)), ~x, x);
   return graph::elementwise(
@@ -261,7 +262,8 @@ Array elementwise_chain(Draft& draft) {
   Array x = any_tensor(draft, any_type(random));
   if (x.element() == F32) {
     // Scaling by a power of two is exact, and takes some values out of a byte's range.
-    x = graph::elementwise(random.pick({Scalar::Floor, Scalar::Ceil, Scalar::Round, Scalar::Negate}), {x * 256.0});
+    x = graph::elementwise(random.pick({Scalar::Floor, Scalar::Ceil, Scalar::Round, Scalar::Negate}),
+                           {x * 256.0});
     return chain(draft, cast(x, any_type(random)), 2);
   }
   x = chain(draft, x, 4);

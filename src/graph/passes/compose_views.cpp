@@ -42,15 +42,19 @@ bool read_through_view(Op& op, size_t operand) {
 
 }  // namespace
 
+void read_through_views(Op& op) {
+  if (op.is(kOutput) || op.is(kConcat) || op.is(kPin)) return;
+  for (size_t operand = 0; operand < op.operands.size(); ++operand) {
+    while (read_through_view(op, operand)) {
+    }
+  }
+}
+
 Function compose_views(const Function& graph) {
   ir::Builder builder(graph);
   return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);
-    if (op.is(kOutput) || op.is(kConcat) || op.is(kPin)) return builder.add(std::move(op));
-    for (size_t operand = 0; operand < op.operands.size(); ++operand) {
-      while (read_through_view(op, operand)) {
-      }
-    }
+    read_through_views(op);
     return builder.add(std::move(op));
   });
 }

@@ -11,4 +11,7 @@ namespace intarsia::graph {
 ///     %2: f32[3] = reduce.add (i0 < 3, i1 < 2) %1[i0, i1]      =>      ... %0[i1, i0]
 Function compose_views(const Function& graph);
 
+/// The same, for one op.
+void read_through_views(Op& op);
+
 }  // namespace intarsia::graph

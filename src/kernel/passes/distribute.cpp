@@ -19,7 +19,8 @@ Expr count_blocks(const Block& block) {
     return 1;
   }
   for (const Value& op : block) {
-    check(op == *loop || (op->regions.empty() && (!op->def->has_effect || is_argument(*op))),
+    check(op == *loop || (op->regions.empty() &&
+                          (!op->def->has_effect || (op->is(kBuffer) && op->variant != Memory::Local))),
           "a parallel loop has a neighbour with an effect");
   }
   const Variable& counter = (*loop)->axes[0];
@@ -34,12 +35,15 @@ Expr block_count(const Function& kernel) { return count_blocks(kernel.body); }
 
 Function distribute(const Function& kernel) {
   Builder builder(kernel);
+  const Variable start = builder.fresh_variable("start", Variable::kLargestSize + 1);
   const Variable first = builder.fresh_variable("first", Variable::kLargestSize + 1);
   const Variable last = builder.fresh_variable("last", Variable::kLargestSize + 1);
-  builder.function().sizes.insert(builder.function().sizes.end(), {{first}, {last}});
+  builder.function().sizes.insert(builder.function().sizes.end(), {{start}, {first}, {last}});
 
   Expr base;  // The first block of the enclosing iteration.
   return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
+    if (old->is(kResumed))
+      return builder.add({.def = &kLet, .axes = old->axes, .payload = min(base - start, 1)});
     if (!old->is(kFor, Loop::Parallel)) return rewriter.copy(old);
     const Variable& counter = old->axes[0];
     const Expr weight = count_blocks(old->regions[0]);

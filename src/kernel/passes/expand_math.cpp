@@ -19,7 +19,7 @@ using Coefficients = std::initializer_list<double>;
 constexpr int kFractionBits = 23;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
-constexpr double kLn2High = 0.693359375;
+constexpr double kLn2High = 355.0 / 512;
 constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
 class Expander {

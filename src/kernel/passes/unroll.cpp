@@ -16,12 +16,7 @@ Function unroll(const Function& kernel) {
       rewriter.substitution().erase(counter);
       return nullptr;
     }
-    if (!old->def->declares_axes) return rewriter.copy(old);
-    // The copies of a declaration land in one block, so each needs a name of its own.
-    Op op = rewriter.translate(*old);
-    op.axes[0] = builder.fresh_variable(op.axes[0].name() + "_copy", op.axes[0].extent());
-    rewriter.substitution().set(old->axes[0], op.axes[0]);
-    return builder.add(std::move(op));
+    return old->def->declares_axes ? rewriter.declare_anew(*old) : rewriter.copy(old);
   });
 }
 

@@ -52,7 +52,7 @@ class LoopVectorizer {
   Value apply(const Op& op) {
     Values operands;
     for (const ir::Operand& operand : op.operands) operands.push_back(operand.value);
-    return builder_.apply(op.variant.as<Scalar>(), std::move(operands), op.element());
+    return builder_.apply(op.variant.as<Scalar>(), operands, op.element());
   }
 
   Value access(const Op& op) {

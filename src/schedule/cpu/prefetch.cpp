@@ -24,6 +24,7 @@ class PrefetchPlanner {
         fetch_next_panel(access);
       } else if (access.factor && exceeds_cache(access)) {
         fetch_next_rows(access);
+        fetch_next_band(access);
       }
     }
     return result_;
@@ -31,9 +32,8 @@ class PrefetchPlanner {
 
  private:
   bool exceeds_cache(const Nest::Access& access) const {
-    const Value& tensor = problem_.arguments[access.argument].tensor;
-    return problem_.nominal(product(tensor->shape())) * byte_size(tensor->element()) >
-           problem_.cpu.l2_bytes / 2;
+    const ir::Type& type = problem_.storages.at(access.tensor).type;
+    return problem_.nominal(product(type.shape)) * byte_size(type.element) > problem_.cpu.l2_bytes / 2;
   }
 
   /// The tiles of a panel share the work. After the last panel come the next kernel's weights.
@@ -48,13 +48,12 @@ class PrefetchPlanner {
     }
     const Expr tiles = product(counts);
     const Expr share = ceil_div(tiling_.panel_width(), tiles);
-    const auto& [tensor, layout] = problem_.arguments[access.argument];
-    const Expr next =
-        layout.offset(tensor->shape(), first_term_(access.subscripts)) + terms_ * tiling_.panel_width();
+    const Expr next = problem_.storages.at(access.tensor).offset(first_term_(access.subscripts)) +
+                      terms_ * tiling_.panel_width();
     const int64_t lines = share.is_constant() ? intarsia::ceil_div(share.constant_term(), line_) : 1;
     for (int64_t i = 0; i < lines; ++i) {
       result_.push_back(
-          {access.argument, next + (linearize(place, counts) * terms_ + term_) * share + i * line_});
+          {access.tensor, next + (linearize(place, counts) * terms_ + term_) * share + i * line_});
     }
   }
 
@@ -62,7 +61,20 @@ class PrefetchPlanner {
   void fetch_next_rows(const Nest::Access& access) {
     if (depends_on(access.offset, tiling_.column_loop) || stride(access.offset, tiling_.row_loop) != terms_)
       return;
-    result_.push_back({access.argument, first_term_(access.offset) + (terms_ + term_) * tiling_.rows});
+    result_.push_back({access.tensor, first_term_(access.offset) + (terms_ + term_) * tiling_.rows});
+  }
+
+  /// For an image whose channels lie far apart, which leaves the processor too many streams to follow: the
+  /// two ends of the tile below this one.
+  void fetch_next_band(const Nest::Access& access) {
+    Variables around = problem_.nest.given;
+    around.insert(around.end(), tiling_.outer.begin(), tiling_.outer.end() - 1);
+    if (around.empty() || tiling_.reduced.empty() || depends_on(access.offset, tiling_.column_loop)) return;
+    const auto step = [&](const Variable& loop) { return stride(access.offset, loop).value_or(0); };
+    if (problem_.nominal(step(tiling_.reduced.back())) < line_) return;
+    for (const int64_t row : {int64_t{0}, tiling_.rows - 1}) {
+      result_.push_back({access.tensor, access.offset + step(around.back()) + step(tiling_.row_loop) * row});
+    }
   }
 
   const Problem& problem_;

@@ -5,7 +5,7 @@
 namespace intarsia::schedule::cpu {
 
 struct Prefetch {
-  size_t argument;
+  Value tensor;
   /// In terms of the nest's loops, with the row and column loops at the tile's corner.
   Expr offset;
 };

@@ -9,20 +9,27 @@ namespace intarsia::schedule::cpu {
 struct Problem {
   const plan::Group& group;
   const machine::Cpu& cpu;
-  plan::NominalSizes nominal;
-  std::vector<Argument> arguments;
+  const plan::NominalSizes& nominal;
   Nest nest;
+  Storages storages = {};
 
-  Problem(const plan::Group& group, const plan::Plan& plan, const machine::Cpu& cpu);
-
+  int64_t nominal_extent(const Variable& loop) const { return std::max<int64_t>(nominal(loop.extent()), 1); }
   /// The lanes of a vector along `loop`.
   int64_t lanes(const Variable& loop) const;
-  /// The share of those lanes that do useful work, divided by one register's worth.
-  double useful_lanes(const Variable& loop) const;
+  /// Whether the last vector along `loop` should step back to end with it, and repeat some work, because the
+  /// processor could not mask all its accesses.
+  bool overlaps(const Variable& loop) const;
   /// Whether the access is to a constant that could be stored with `loop` innermost.
   bool is_packable(const Nest::Access& access, const Variable& loop) const;
-  /// The cost of an access with vectors along `loop`, where a plain one costs 1.
-  double access_cost(const Nest::Access& access, const Variable& loop) const;
+};
+
+/// Where a schedule writes its code.
+struct Region {
+  kernel::Builder& builder;
+  /// The value of each of the nest's given axes.
+  index::Substitution given;
+  /// For the loops over the result.
+  kernel::Loop loops;
 };
 
 /// A vector's worth of iterations of a loop.

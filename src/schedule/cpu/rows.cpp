@@ -8,32 +8,26 @@ namespace {
 
 using kernel::Loop;
 
-/// Whether the group's result has the reduced axes again.
-bool spreads(const plan::Group& group) {
-  const auto point = std::span(group.points.at(group.root())).first(group.root()->rank());
-  return graph::is_reduction(*group.anchor) &&
-         std::ranges::any_of(graph::extra_axes(*group.anchor),
-                             [&](const Variable& axis) { return depends_on(point, axis); });
-}
-
 class RowEmitter {
  public:
-  RowEmitter(kernel::Builder& builder, const Problem& problem)
-      : builder_(builder),
+  RowEmitter(const Region& region, const Problem& problem, const Variable& along)
+      : builder_(region.builder),
+        blocks_(region.loops),
+        values_(region.given),
         problem_(problem),
         nest_(problem.nest),
-        emitter_(builder, problem.group, problem.arguments),
-        along_(nest_.reduced.back()),
+        emitter_(builder_, problem.group, problem.storages),
+        along_(along),
         width_(problem.lanes(along_)),
         vectors_(std::bit_floor(static_cast<uint64_t>(
             std::clamp<int64_t>(along_.extent().range().high / width_, 1, problem.cpu.vector_latency)))) {}
 
   void run() {
-    for_each_point(builder_, Loop::Parallel, nest_.parallel, values_, [&] {
+    for_each_point(builder_, blocks_, nest_.parallel, values_, [&] {
       for (const Value& reduction : reductions_of(problem_.group))
         emitter_.set_result(reduction, reduce(reduction));
       if (spreads(problem_.group)) {
-        sweep([&](const Site& site, const Exprs&) { emitter_.store(site); });
+        sweep([&](const Site& site, const Exprs&, const Predicate&) { emitter_.store(site); });
       } else {
         for (const Variable& loop : nest_.reduced) values_.set(loop, 0);
         emitter_.store({values_(nest_.point)});
@@ -42,26 +36,35 @@ class RowEmitter {
   }
 
  private:
-  /// Visits the row: `vectors_` vectors at a time, then single ones, then a masked one.
-  void sweep(const std::function<void(const Site&, const Exprs& slot)>& body) {
+  /// Sees a site, its place among the totals, and which of its lanes no earlier vector has visited.
+  using Visit = std::function<void(const Site&, const Exprs& slot, const Predicate& is_new)>;
+
+  /// Visits the row: `vectors_` vectors at a time, then single ones, then one that is masked or steps back.
+  void sweep(const Visit& body) {
     const Expr& length = along_.extent();
-    const auto visit = [&](const Expr& start, int64_t count, bool is_masked) {
+    const Expr whole = length / width_ * width_;
+    const auto visit = [&](const Expr& start, int64_t count, bool is_masked, const Expr& first_new) {
       for_each_vector(builder_, start, count, width_, [&](const Lanes& lanes) {
         values_.set(along_, lanes.position);
-        body({values_(nest_.point), lanes.lane,
-              is_masked ? Predicate{length - 1 - lanes.position} : Predicate{}},
-             lanes.slot);
+        const Predicate inside{is_masked ? length - 1 - lanes.position : 0};
+        body({values_(nest_.point), lanes.lane, inside}, lanes.slot, {lanes.position - first_new});
       });
     };
+    const auto visit_whole = [&](const Expr& start, int64_t count) { visit(start, count, false, start); };
     const int64_t step = width_ * vectors_;
-    for_each_point(
-        builder_, Loop::Serial, std::span(nest_.reduced).first(nest_.reduced.size() - 1), values_, [&] {
-          builder_.loop(Loop::Serial, "step", length / step,
-                        [&](const Expr& i) { visit(i * step, vectors_, false); });
-          builder_.loop(Loop::Serial, "rest", length % step / width_,
-                        [&](const Expr& i) { visit(length / step * step + i * width_, 1, false); });
-          builder_.when({length % width_ - 1}, [&] { visit(length / width_ * width_, 1, true); });
-        });
+    Variables outer = nest_.reduced;
+    std::erase(outer, along_);
+    for_each_point(builder_, Loop::Serial, outer, values_, [&] {
+      builder_.loop(Loop::Serial, "step", length / step,
+                    [&](const Expr& i) { visit_whole(i * step, vectors_); });
+      builder_.loop(Loop::Serial, "rest", length % step / width_,
+                    [&](const Expr& i) { visit_whole(length / step * step + i * width_, 1); });
+      builder_.when({length % width_ - 1}, [&] {
+        builder_.when(
+            {problem_.overlaps(along_) ? length - width_ : -1},
+            [&] { visit(length - width_, 1, false, whole); }, [&] { visit(whole, 1, true, whole); });
+      });
+    });
   }
 
   Value reduce(const Value& reduction) {
@@ -71,12 +74,13 @@ class RowEmitter {
       builder_.store({totals, {lanes.position}},
                      builder_.scalar(reduction->element(), identity_of(combiner, reduction->element())));
     });
-    sweep([&](const Site& site, const Exprs& slot) {
+    sweep([&](const Site& site, const Exprs& slot, const Predicate& is_new) {
       const kernel::Place total{totals, {slot[0] * width_ + slot[1]}};
       Predicate counts = emitter_.has_term(reduction, site);
       counts.require(site.inside);
       builder_.when(counts, [&] {
-        builder_.store(total, emitter_.accumulate(reduction, {site.point}, builder_.load(total)));
+        const Value sum = emitter_.accumulate(reduction, {site.point}, builder_.load(total));
+        builder_.store(total, sum, builder_.mask(is_new));
       });
     });
     for (int64_t half = vectors_ * width_ / 2; half > 0; half /= 2) {
@@ -91,32 +95,20 @@ class RowEmitter {
   }
 
   kernel::Builder& builder_;
+  Loop blocks_;
+  index::Substitution values_;
   const Problem& problem_;
   const Nest& nest_;
   Emitter emitter_;
   Variable along_;
   int64_t width_;
   int64_t vectors_;
-  index::Substitution values_;
 };
 
 }  // namespace
 
-void emit_rows(kernel::Builder& builder, const Problem& problem) { RowEmitter(builder, problem).run(); }
-
-bool needs_rows(const Problem& problem) {
-  return reductions_of(problem.group).size() > 1 || spreads(problem.group);
-}
-
-double rows_cost(const Problem& problem) {
-  constexpr double kFoldingLanes = 12;
-  const Variable& along = problem.nest.reduced.back();
-  double term = 1;
-  for (const Nest::Access& access : problem.nest.accesses) {
-    if (access.factor) term += problem.access_cost(access, along);
-  }
-  const auto terms = static_cast<double>(problem.nominal(product(extents(problem.nest.reduced))));
-  return terms * term / problem.useful_lanes(along) + kFoldingLanes;
+void emit_rows(const Region& region, const Problem& problem, const Variable& along) {
+  RowEmitter(region, problem, along).run();
 }
 
 }  // namespace intarsia::schedule::cpu

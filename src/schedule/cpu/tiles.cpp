@@ -18,6 +18,8 @@ struct Span {
   Expr start;
   int64_t count;  ///< Of rows or vectors.
   bool is_interior;
+  /// Whether vectors that would pass the end step back, and are not masked.
+  bool overlaps = false;
 };
 
 /// The conditions of `predicate` for which `keep` holds.
@@ -46,14 +48,15 @@ Predicate for_all(const Predicate& predicate, const Variables& loops) {
 
 class TileEmitter {
  public:
-  TileEmitter(kernel::Builder& builder, const Problem& problem, const Tiling& tiling)
-      : builder_(builder),
-        arguments_(problem.arguments),
+  TileEmitter(const Region& region, const Problem& problem, const Tiling& tiling)
+      : builder_(region.builder),
+        blocks_(region.loops),
+        problem_(problem),
         prefetches_(plan_prefetches(problem, tiling)),
         nest_(problem.nest),
         tiling_(tiling),
-        anchor_(problem.group.anchor),
-        emitter_(builder, problem.group, problem.arguments) {
+        emitter_(builder_, problem.group, problem.storages),
+        values_(region.given) {
     const auto uses = [](const Variable& loop) {
       return [&loop](const Expr& e) { return depends_on(e, loop); };
     };
@@ -73,7 +76,7 @@ class TileEmitter {
   }
 
   void emit_panels(const std::function<void()>& body) {
-    builder_.loop(Loop::Parallel, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()),
+    builder_.loop(blocks_, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()),
                   [&](const Expr& panel) {
                     panel_ = panel;
                     body();
@@ -89,7 +92,7 @@ class TileEmitter {
     }
     const Expr total = iterations(depth);
     const auto emit_range = [&](const Expr& start, const Expr& count) {
-      builder_.loop(Loop::Parallel, depth + 1 == tiling_.outer.size() ? "tile" : "i", count,
+      builder_.loop(blocks_, depth + 1 == tiling_.outer.size() ? "tile" : "i", count,
                     [&](const Expr& counter) {
                       Predicate inside = exists;
                       inside.require(total - 1 - start - counter);
@@ -105,7 +108,7 @@ class TileEmitter {
     // Chunks are made equal, so that few blocks are empty and threads get equal shares.
     const Expr chunks = tiling_.chunk ? ceil_div(total, *tiling_.chunk) : 1;
     const Expr length = max(ceil_div(total, chunks), 0);
-    builder_.loop(Loop::Parallel, "chunk", chunks,
+    builder_.loop(blocks_, "chunk", chunks,
                   [&](const Expr& chunk) { emit_panels([&] { emit_range(chunk * length, length); }); });
   }
 
@@ -119,7 +122,10 @@ class TileEmitter {
         {columns / width - 1 - panel_}, [&] { rows({panel_ * width, tiling_.vectors, true}); },
         [&] {
           const int64_t left = columns.is_constant() ? columns.constant_term() % width : width;
-          rows({columns / width * width, intarsia::ceil_div(left, tiling_.lanes), false});
+          const Span edge{columns / width * width, intarsia::ceil_div(left, tiling_.lanes), false};
+          builder_.when(
+              {problem_.overlaps(tiling_.column_loop) ? columns - tiling_.lanes : -1},
+              [&] { rows({edge.start, edge.count, false, true}); }, [&] { rows(edge); });
         });
   }
 
@@ -172,6 +178,17 @@ class TileEmitter {
     from(0);
   }
 
+  void for_each_column(const Span& columns, const std::function<void(const Lanes&)>& body) {
+    const int64_t width = tiling_.lanes;
+    if (!columns.overlaps) return for_each_vector(builder_, columns.start, columns.count, width, body);
+    // One by one, so that the vectoriser sees where each starts.
+    for (int64_t vector = 0; vector < columns.count; ++vector) {
+      const Expr start = min(columns.start + vector * width, tiling_.column_loop.extent() - width);
+      for_each_vector(builder_, start, 1, width,
+                      [&](const Lanes& lanes) { body({lanes.position, lanes.lane, {vector, lanes.lane}}); });
+    }
+  }
+
   /// Visits each element of a tile at which `guards` hold, with its place among the totals.
   void for_each_element(const Span& rows, const Span& columns, const Predicate& guards,
                         const std::function<void(const Site&, const Exprs& slot)>& body) {
@@ -180,11 +197,23 @@ class TileEmitter {
       Predicate exists = guards.substitute(values_);
       exists.require(tiling_.row_loop.extent() - 1 - rows.start - row);
       builder_.when(rows.is_interior ? Predicate{} : exists, [&] {
-        for_each_vector(builder_, columns.start, columns.count, tiling_.lanes, [&](const Lanes& lanes) {
+        for_each_column(columns, [&](const Lanes& lanes) {
           values_.set(tiling_.column_loop, lanes.position);
-          const Predicate inside{columns.is_interior ? 0 : tiling_.column_loop.extent() - 1 - lanes.position};
+          const Predicate inside{columns.is_interior || columns.overlaps
+                                     ? 0
+                                     : tiling_.column_loop.extent() - 1 - lanes.position};
           body({values_(nest_.point), lanes.lane, inside}, {row, lanes.slot[0], lanes.slot[1]});
         });
+      });
+    });
+  }
+
+  /// Pads the loop to whole steps, with a test on each term. Peeling takes the tests out again.
+  void for_each_step(const Variable& loop, const std::function<void()>& body) {
+    builder_.loop(Loop::Serial, "step", ceil_div(loop.extent(), tiling_.depth), [&](const Expr& step) {
+      builder_.loop(Loop::Unrolled, "term", tiling_.depth, [&](const Expr& term) {
+        values_.set(loop, step * tiling_.depth + term);
+        builder_.when({loop.extent() - 1 - values_(loop)}, body);
       });
     });
   }
@@ -197,6 +226,7 @@ class TileEmitter {
     };
     builder_.when(filter(pending, std::not_fn(must_wait)).substitute(values_), [&] {
       if (inner.empty()) return body();
+      if (inner.size() == 1 && tiling_.depth > 1) return for_each_step(inner[0], body);
       const Loop kind = std::ranges::count(tiling_.unrolled, inner[0]) > 0 ? Loop::Unrolled : Loop::Serial;
       for_each_point(builder_, kind, inner.first(1), values_,
                      [&] { for_each_term(depth + 1, filter(pending, must_wait), body); });
@@ -206,53 +236,65 @@ class TileEmitter {
   void prefetch(const Span& rows, const Span& columns) {
     values_.set(tiling_.row_loop, rows.start);
     values_.set(tiling_.column_loop, columns.start);
-    for (const auto& [argument, offset] : prefetches_)
-      builder_.prefetch(emitter_.buffer(arguments_[argument]), values_(offset));
+    for (const auto& [tensor, offset] : prefetches_)
+      builder_.prefetch(problem_.storages.at(tensor).buffer, values_(offset));
   }
 
-  void emit_tile(const Span& rows, const Span& columns) {
-    if (!graph::is_reduction(*anchor_)) {
-      for_each_element(rows, columns, {}, [&](const Site& site, const Exprs&) { emitter_.store(site); });
-      return;
-    }
-    const ElementType type = anchor_->element();
-    const Value totals =
-        builder_.buffer(kernel::Memory::Local, {type, {rows.count, columns.count, tiling_.lanes}});
+  /// Returns the buffer of totals. `recall` hands the emitter the results of earlier reductions.
+  Value reduce(const Value& reduction, const Span& rows, const Span& columns,
+               const std::function<void(const Exprs& slot)>& recall) {
+    const ElementType type = reduction->element();
+    Value totals = builder_.buffer(kernel::Memory::Local, {type, {rows.count, columns.count, tiling_.lanes}});
     for_each_element({0, rows.count, true}, columns, {}, [&](const Site&, const Exprs& slot) {
-      builder_.store({totals, slot}, builder_.scalar(type, identity_of(graph::combiner(*anchor_), type)));
+      builder_.store({totals, slot}, builder_.scalar(type, identity_of(graph::combiner(*reduction), type)));
     });
     for_each_term(0, tile_guards_, [&] {
       prefetch(rows, columns);
       for_each_element(rows, columns, row_guards_, [&](const Site& site, const Exprs& slot) {
         builder_.when(lane_guards_.substitute(values_), [&] {
-          builder_.store({totals, slot}, emitter_.accumulate(anchor_, site, builder_.load({totals, slot})));
+          recall(slot);
+          builder_.store({totals, slot}, emitter_.accumulate(reduction, site, builder_.load({totals, slot})));
         });
       });
     });
-    for_each_element(rows, columns, {}, [&](const Site& site, const Exprs& slot) {
-      emitter_.set_result(anchor_, builder_.load({totals, slot}));
-      emitter_.store(site);
-    });
+    return totals;
+  }
+
+  void emit_tile(const Span& rows, const Span& columns) {
+    std::vector<std::pair<Value, Value>> finished;
+    const auto recall = [&](const Exprs& slot) {
+      for (const auto& [reduction, totals] : finished)
+        emitter_.set_result(reduction, builder_.load({totals, slot}));
+    };
+    for (const Value& reduction : reductions_of(problem_.group))
+      finished.emplace_back(reduction, reduce(reduction, rows, columns, recall));
+    const auto store = [&] {
+      for_each_element(rows, columns, {}, [&](const Site& site, const Exprs& slot) {
+        recall(slot);
+        emitter_.store(site);
+      });
+    };
+    spreads(problem_.group) ? for_each_term(0, {}, store) : store();
   }
 
   kernel::Builder& builder_;
-  const std::vector<Argument>& arguments_;
+  Loop blocks_;
+  const Problem& problem_;
   std::vector<Prefetch> prefetches_;
   const Nest& nest_;
   const Tiling& tiling_;
-  const Value& anchor_;
   Emitter emitter_;
-  /// The conditions for a term to exist, by the finest thing that they differ between.
-  Predicate lane_guards_, row_guards_, tile_guards_;
   /// The current value of each loop of the nest, and the current tile.
   index::Substitution values_;
   Expr panel_, row_tile_;
+  /// The conditions for a term to exist, by the finest thing that they differ between.
+  Predicate lane_guards_, row_guards_, tile_guards_;
 };
 
 }  // namespace
 
-void emit_tiles(kernel::Builder& builder, const Problem& problem, const Tiling& tiling) {
-  TileEmitter(builder, problem, tiling).run();
+void emit_tiles(const Region& region, const Problem& problem, const Tiling& tiling) {
+  TileEmitter(region, problem, tiling).run();
 }
 
 }  // namespace intarsia::schedule::cpu

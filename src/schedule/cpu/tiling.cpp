@@ -14,6 +14,8 @@ constexpr int64_t kMostRows = 14;
 /// Rows at a distance that is not constant each take an address register.
 constexpr int64_t kMostAddressedRows = 8;
 constexpr int64_t kMostUnrolledTaps = 11;
+constexpr int64_t kFewestMultipliesInStep = 32;
+constexpr int64_t kMostDepth = 4;
 
 class TilingChooser {
  public:
@@ -27,7 +29,7 @@ class TilingChooser {
     order_reduced_loops();
     choose_tile();
     place_panel_loop();
-    estimate_cost();
+    choose_depth();
     return tiling_;
   }
 
@@ -38,9 +40,6 @@ class TilingChooser {
   size_t streamed() const { return is_product() ? 1 - shared() : 0; }
   /// Whether each row needs vectors of its own, as in a depthwise convolution or a pooling.
   bool streams_vectors() const { return nest_.moves(tiling_.column_loop, streamed()); }
-  int64_t nominal_extent(const Variable& loop) const {
-    return std::max<int64_t>(problem_.nominal(loop.extent()), 1);
-  }
 
   /// How many bytes the streamed operand moves along a loop, if that is even.
   std::optional<Expr> streamed_step(const Variable& loop) const {
@@ -72,8 +71,8 @@ class TilingChooser {
   }
 
   bool is_window(const Variable& loop) const {
-    return std::ranges::any_of(tiling_.outer,
-                               [&](const Variable& outer) { return shares_subscript(loop, outer); }) ||
+    const auto slides = [&](const Variable& outer) { return shares_subscript(loop, outer); };
+    return std::ranges::any_of(tiling_.outer, slides) || std::ranges::any_of(nest_.given, slides) ||
            depends_on(nest_.has_term.conditions(), loop);
   }
 
@@ -96,7 +95,8 @@ class TilingChooser {
 
   int64_t registers(int64_t rows, int64_t vectors) const {
     if (!streams_vectors()) return rows * vectors + vectors + 1;
-    return vectors * (rows + 1 + (taps() > 1 ? rows + taps() - 1 : 1));
+    return vectors * (rows * std::max<int64_t>(std::ssize(reductions_of(problem_.group)), 1) + 1 +
+                      (taps() > 1 ? rows + taps() - 1 : 1));
   }
 
   /// The cycles that a tile takes for one term. Below the limit of the multipliers, fewer loads are better.
@@ -113,13 +113,16 @@ class TilingChooser {
     const auto height = tiling_.row_loop.extent().as_constant();
     const auto panel = [&](int64_t count) {
       if (!height)
-        return cycles(rows, count) * (static_cast<double>(nominal_extent(tiling_.row_loop)) / rows + 0.5);
-      return cycles(rows, count) * static_cast<double>(*height / rows) + cycles(*height % rows, count);
+        return cycles(rows, count) *
+               (static_cast<double>(problem_.nominal_extent(tiling_.row_loop)) / rows + 0.5);
+      const int64_t whole = *height / rows;
+      return cycles(rows, count) * static_cast<double>(whole) + cycles(*height % rows, count);
     };
-    const int64_t columns = intarsia::ceil_div(nominal_extent(tiling_.column_loop), tiling_.lanes);
+    const int64_t columns = intarsia::ceil_div(problem_.nominal_extent(tiling_.column_loop), tiling_.lanes);
     if (!tiling_.column_loop.extent().is_constant())
       return panel(vectors) * (static_cast<double>(columns) / vectors + 0.5);
-    return panel(vectors) * static_cast<double>(columns / vectors) + panel(columns % vectors);
+    const int64_t whole = columns / vectors;
+    return panel(vectors) * static_cast<double>(whole) + panel(columns % vectors);
   }
 
   void choose_tile() {
@@ -153,16 +156,17 @@ class TilingChooser {
     int64_t panel_row = element;
     int64_t tile_row = element;
     for (const Variable& loop : nest_.reduced) {
-      panel_row = checked_mul(panel_row, nominal_extent(loop));
-      if (!is_window(loop)) tile_row *= nominal_extent(loop);
+      panel_row = checked_mul(panel_row, problem_.nominal_extent(loop));
+      if (!is_window(loop)) tile_row *= problem_.nominal_extent(loop);
     }
-    if (checked_mul(panel_row, nominal_extent(tiling_.column_loop)) <= problem_.cpu.l2_bytes / 4) return;
+    if (checked_mul(panel_row, problem_.nominal_extent(tiling_.column_loop)) <= problem_.cpu.l2_bytes / 4)
+      return;
 
     int64_t bytes = tile_row * tiling_.rows;  // Of one iteration of the loop in question.
     while (tiling_.panel_depth > 0 && !nest_.moves(tiling_.outer[tiling_.panel_depth - 1], shared())) {
       const Variable& loop = tiling_.outer[--tiling_.panel_depth];
       const int64_t count =
-          intarsia::ceil_div(nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
+          intarsia::ceil_div(problem_.nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
       const int64_t fitting = std::max<int64_t>(problem_.cpu.l2_bytes / 2 / bytes, 1);
       if (count > fitting || (!loop.extent().is_constant() && tiling_.panel_depth == 0)) {
         tiling_.chunk = fitting;
@@ -172,20 +176,12 @@ class TilingChooser {
     }
   }
 
-  void estimate_cost() {
-    const Variable& along = tiling_.column_loop;
-    double term = depends_on(nest_.has_term.conditions(), along) ? 3 : 1;
-    double epilogue = 0;
-    for (const Nest::Access& access : nest_.accesses) {
-      const double cost = problem_.is_packable(access, along) ? 1 : problem_.access_cost(access, along);
-      const bool is_reused = is_product() && (access.factor == shared() || !streams_vectors());
-      (access.factor ? term : epilogue) +=
-          access.factor && is_reused
-              ? cost / static_cast<double>(access.factor == shared() ? tiling_.rows : tiling_.vectors)
-              : cost;
-    }
-    const auto terms = static_cast<double>(problem_.nominal(product(extents(nest_.reduced))));
-    tiling_.cost = (terms * term + epilogue) / problem_.useful_lanes(along);
+  /// A small tile has too little work in a term to hide the loop's own instructions.
+  void choose_depth() {
+    if (!is_product() || tiling_.reduced.empty() || is_window(tiling_.reduced.back())) return;
+    const int64_t depth = std::min(kFewestMultipliesInStep / (tiling_.rows * tiling_.vectors), kMostDepth);
+    if (problem_.nominal_extent(tiling_.reduced.back()) >= 4 * depth)
+      tiling_.depth = std::max<int64_t>(depth, 1);
   }
 
   const Problem& problem_;
@@ -195,13 +191,8 @@ class TilingChooser {
 
 }  // namespace
 
-Tiling choose_tiling(const Problem& problem) {
-  std::optional<Tiling> best;
-  for (const Variable& loop : problem.nest.parallel) {
-    Tiling tiling = TilingChooser(problem, loop).run();
-    if (!best || tiling.cost <= best->cost) best = std::move(tiling);
-  }
-  return best ? *best : TilingChooser(problem, Variable("no_columns", 1)).run();
+Tiling choose_tiling(const Problem& problem, const Variable& column_loop) {
+  return TilingChooser(problem, column_loop).run();
 }
 
 void pack_weights(Problem& problem, const Tiling& tiling) {
@@ -222,7 +213,7 @@ void pack_weights(Problem& problem, const Tiling& tiling) {
     });
     std::vector<Layout::Digit> digits = Layout::ordered(order).digits();
     if (is_blocked && tiling.panel_width() > 1) digits.push_back({column, tiling.panel_width()});
-    problem.arguments[access.argument].layout = Layout(std::move(digits));
+    problem.storages.at(access.tensor).layout = Layout(std::move(digits));
   }
 }
 

@@ -25,13 +25,13 @@ struct Tiling {
   size_t panel_depth = 0;
   std::optional<int64_t> chunk = {};
 
-  /// For each element of the anchor, in the units of `Problem::access_cost`.
-  double cost = 0;
+  /// How many iterations of the innermost loop over terms are unrolled into one step.
+  int64_t depth = 1;
 
   int64_t panel_width() const { return lanes * vectors; }
 };
 
-Tiling choose_tiling(const Problem& problem);
+Tiling choose_tiling(const Problem& problem, const Variable& column_loop);
 
 /// Stores the constant operand of a product in the order in which the tiles read it, panel by panel.
 void pack_weights(Problem& problem, const Tiling& tiling);

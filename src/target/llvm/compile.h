@@ -8,8 +8,8 @@
 #include "machine/cpu.h"
 
 /// Machine code for a CPU, from a kernel that is fully lowered: flat buffers, serial loops, and no function
-/// that needs a library. The code has the signature of `runtime::KernelFunction`, whose `first` and `last`
-/// are the kernel's last two sizes. All of these may be called from several threads at once.
+/// that needs a library. The code has the signature of `runtime::KernelFunction`, whose `start`, `first` and
+/// `last` are the kernel's last sizes. All of these may be called from several threads at once.
 namespace intarsia::target {
 
 /// Position-independent code with its read-only data, to be placed at a multiple of 64 bytes.

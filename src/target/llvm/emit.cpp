@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernel/ops.h"
+#include "kernel/passes/distribute.h"
 #include "support/error.h"
 #include "target/llvm/compile.h"
 #include "target/llvm/emit_index.h"
@@ -15,7 +15,7 @@ using kernel::Access;
 using kernel::Op;
 using kernel::Value;
 
-enum Parameter : uint8_t { kBuffers, kSizes, kFirst, kLast };
+enum Parameter : uint8_t { kBuffers, kSizes, kStart, kFirst, kLast, kScratch };
 
 class KernelEmitter {
  public:
@@ -29,22 +29,29 @@ class KernelEmitter {
   LLVMValueRef run() {
     LLVMTypeRef pointer = module_.pointer_type();
     LLVMTypeRef size = module_.integer_type(64);
-    std::array parameters{pointer, pointer, size, size, pointer};
+    std::array parameters{pointer, pointer, size, size, size, pointer};
     function_ =
         LLVMAddFunction(module_.get(), "kernel",
                         LLVMFunctionType(module_.integer_type(32), parameters.data(), parameters.size(), 0));
     LLVMPositionBuilderAtEnd(builder_, new_block("entry"));
 
-    const size_t given = kernel_.sizes.size() - 2;
+    const size_t given = kernel_.sizes.size() - kernel::kRangeSizes;
     for (size_t i = 0; i < kernel_.sizes.size(); ++i) {
       indices_.define(kernel_.sizes[i].symbol, i < given ? read_parameter(kSizes, size, i)
-                                                         : LLVMGetParam(function_, kFirst + i - given));
+                                                         : LLVMGetParam(function_, kStart + i - given));
     }
     int64_t arguments = 0;
+    size_t scratches = 0;
+    const ir::Exprs offsets = kernel::scratch_offsets(kernel_);
     ir::for_each_op(kernel_.body, [&](const Value& op) {
-      if (op->is(kernel::kBuffer))
-        values_[op] =
-            kernel::is_argument(*op) ? read_parameter(kBuffers, pointer, arguments++) : allocate(*op);
+      if (kernel::is_argument(*op)) {
+        values_[op] = read_parameter(kBuffers, pointer, arguments++);
+      } else if (op->is(kernel::kBuffer, kernel::Memory::Scratch)) {
+        values_[op] = advance(module_.integer_type(8), LLVMGetParam(function_, kScratch),
+                              indices_.value(offsets.at(scratches++)));
+      } else if (op->is(kernel::kBuffer)) {
+        values_[op] = allocate(*op);
+      }
     });
     emit(kernel_.body);
     LLVMBuildRet(builder_, module_.integer(0, 32));

@@ -73,7 +73,9 @@ LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
     case AtomKind::Xor:
       return binary(LLVMXor, in[0], in[1]);
     case AtomKind::Lookup:
-      return look_up(atom->table, in[0]);
+      return look_up(atom->table, provably_within(atom->operands[0], std::ssize(atom->table))
+                                      ? in[0]
+                                      : clamp(in[0], 0, std::ssize(atom->table) - 1));
     default:
       return divide(*atom, in[0], in[1]);
   }
@@ -94,14 +96,16 @@ LLVMValueRef IndexEmitter::divide(const index::AtomNode& atom, LLVMValueRef a, L
 }
 
 LLVMValueRef IndexEmitter::look_up(const std::vector<int64_t>& table, LLVMValueRef position) {
-  LLVMValueRef entries = module_.integers(table, 64);
-  LLVMValueRef global = LLVMAddGlobal(module_.get(), LLVMTypeOf(entries), "table");
-  LLVMSetInitializer(global, entries);
-  LLVMSetGlobalConstant(global, 1);
-  LLVMSetLinkage(global, LLVMPrivateLinkage);
-  LLVMSetAlignment(global, sizeof(int64_t));
-  LLVMValueRef inside = clamp(position, 0, std::ssize(table) - 1);
-  LLVMValueRef address = LLVMBuildGEP2(builder_, module_.integer_type(64), global, &inside, 1, "");
+  LLVMValueRef& global = tables_[table];
+  if (!global) {
+    LLVMValueRef entries = module_.integers(table, 64);
+    global = LLVMAddGlobal(module_.get(), LLVMTypeOf(entries), "table");
+    LLVMSetInitializer(global, entries);
+    LLVMSetGlobalConstant(global, 1);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    LLVMSetAlignment(global, sizeof(int64_t));
+  }
+  LLVMValueRef address = LLVMBuildGEP2(builder_, module_.integer_type(64), global, &position, 1, "");
   const unsigned lanes = Module::lanes(position);
   if (lanes == 0) return LLVMBuildLoad2(builder_, LLVMTypeOf(position), address, "");
   return module_.call("llvm.masked.gather", {LLVMTypeOf(position), LLVMTypeOf(address)},

@@ -38,6 +38,7 @@ class IndexEmitter {
   LLVMBuilderRef builder_;
   std::map<ir::Variable, Definition> variables_;
   int definitions_ = 0;
+  std::map<std::vector<int64_t>, LLVMValueRef> tables_;
 };
 
 }  // namespace intarsia::target

@@ -1,0 +1,123 @@
+#include "graph/passes/fold_shuffles.h"
+
+#include <algorithm>
+
+#include "graph/channels.h"
+#include "graph/passes/compose_views.h"
+#include "ir/rewriter.h"
+
+namespace intarsia::graph {
+namespace {
+
+constexpr int64_t kLine = 16;
+
+/// An axis of an op that some operands follow out of order, all through one subscript.
+struct Shuffle {
+  int axis;
+  Expr subscript;
+  int64_t source_channels;
+};
+
+/// A new form of the axis.
+struct Reordering {
+  Variable axis;
+  Expr subscript;
+  Table old_positions;
+};
+
+std::optional<Shuffle> find_shuffle(const Op& op) {
+  for (const auto& [value, map] : op.operands) {
+    for (int i = 0; i < value->rank() && !value->is(kConstant); ++i) {
+      const Expr& subscript = map->results[i];
+      const auto axis = sole_axis(op, subscript);
+      if (axis && !stride(subscript, op.axes[*axis]) && fits_table(value->shape()[i])) {
+        return Shuffle{*axis, subscript, constant_value(value->shape()[i])};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Reordering in_ascending_order(const Variable& axis, Table sources) {
+  Table order = sorting_order(sources);
+  std::ranges::sort(sources);
+  return {axis, lookup(std::move(sources), axis), std::move(order)};
+}
+
+/// Covers the sources with lines, or takes the whole of their tensor if that is hardly more.
+Reordering in_whole_lines(const Variable& old, const Table& sources, int64_t source_channels) {
+  Table starts;
+  for (const int64_t source : std::set(sources.begin(), sources.end())) {
+    if (starts.empty() || source >= starts.back() + kLine)
+      starts.push_back(std::min(source, source_channels - kLine));
+  }
+  const bool is_whole = source_channels <= (std::ssize(starts) + 1) * kLine;
+  const Variable axis(old.name(), is_whole ? source_channels : std::ssize(starts) * kLine);
+  const Expr subscript = is_whole ? axis : lookup(starts, axis / kLine) + axis % kLine;
+
+  Table positions(source_channels);
+  for (int64_t position = 0; position < sources.size(); ++position) positions[sources[position]] = position;
+  Table old_positions = tabulate(subscript, axis);
+  for (int64_t& entry : old_positions) entry = positions[entry];
+  return {axis, subscript, std::move(old_positions)};
+}
+
+/// Gives `op` the new axis, if only constants need the old order.
+bool reorder(ir::Builder& builder, Op& op, const Shuffle& shuffle, const Reordering& reordering) {
+  const Variable old = op.axes[shuffle.axis];
+  op.axes[shuffle.axis] = reordering.axis;
+  op.type.shape = extents(result_axes(op));
+  for (Operand& operand : op.operands) {
+    IndexMap& map = *operand.map;
+    map.domain = op.axes;
+    if (depends_on(map.defined.conditions(), old)) return false;
+    const bool is_weights = reorder_weights(builder, operand, old, reordering.old_positions);
+    for (int i = 0; i < operand.value->rank(); ++i) {
+      if (!depends_on(map.results[i], old)) continue;
+      if (!is_weights &&
+          (map.results[i] != shuffle.subscript || operand.value->shape()[i] != shuffle.source_channels))
+        return false;
+      map.results[i] = is_weights ? reordering.axis : reordering.subscript;
+    }
+  }
+  return true;
+}
+
+/// Null where the op has to keep its order.
+Value fold(ir::Builder& builder, Op op, const Shuffle& shuffle, bool is_unordered) {
+  const Variable old = op.axes[shuffle.axis];
+  const Table sources = tabulate(shuffle.subscript, old);
+  const std::set<int64_t> distinct(sources.begin(), sources.end());
+  const bool is_inside = *distinct.begin() >= 0 && *distinct.rbegin() < shuffle.source_channels;
+  if (distinct.size() < sources.size() || !is_inside) return nullptr;
+  if (shuffle.axis >= op.rank()) {
+    return reorder(builder, op, shuffle, in_ascending_order(old, sources)) ? builder.add(std::move(op))
+                                                                           : nullptr;
+  }
+
+  const Reordering reordering = in_whole_lines(old, sources, shuffle.source_channels);
+  if (!is_unordered || !reorder(builder, op, shuffle, reordering)) return nullptr;
+  const Value shuffled = builder.add(std::move(op));
+  const Table read = tabulate(reordering.subscript, reordering.axis);
+  Table places;
+  for (const int64_t source : sources) places.push_back(std::ranges::find(read, source) - read.begin());
+  builder.set_origins({});
+  return pick_channels(builder, shuffled, shuffle.axis, places);
+}
+
+}  // namespace
+
+Function fold_shuffles(const Function& graph) {
+  const ir::ValueMap<std::set<int>> unordered = find_unordered_axes(graph);
+  ir::Builder builder(graph);
+  return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
+    Op op = rewriter.translate(*old);
+    read_through_views(op);
+    const auto shuffle = op.is(kElementwise) || is_reduction(op) ? find_shuffle(op) : std::nullopt;
+    const Value folded =
+        shuffle ? fold(builder, op, *shuffle, unordered.at(old).contains(shuffle->axis)) : nullptr;
+    return folded ? folded : builder.add(std::move(op));
+  });
+}
+
+}  // namespace intarsia::graph

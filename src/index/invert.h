@@ -1,0 +1,16 @@
+#pragma once
+
+#include "index/map.h"
+
+namespace intarsia::index {
+
+/// A size by which `e` divides something that moves with `variable`, in an atom of the given kind, and which
+/// divides the variable's extent. Writing the variable as two digits there makes the atom go away.
+std::optional<Expr> find_divisor(const Expr& e, const Variable& variable, AtomKind kind);
+
+/// The inverse of a map that reaches each point of `shape` once, if it is made of reshapes and transposes.
+///
+///     (i < 116) -> [(i % 2) * 58 + i / 2]      =>      (i0 < 116) -> [(i0 % 58) * 2 + i0 / 58]
+std::optional<IndexMap> invert(const IndexMap& map, std::span<const Expr> shape);
+
+}  // namespace intarsia::index

@@ -1,0 +1,54 @@
+#include "plan/copies.h"
+
+#include <ranges>
+#include <set>
+
+namespace intarsia::plan {
+
+Group copy_of(const Value& tensor) {
+  const Variables axes = index::make_axes(tensor->shape());
+  return Group::of(std::make_shared<const Op>(
+      Op{&graph::kView, {}, tensor->type, axes, {{tensor, IndexMap::identity(axes)}}}));
+}
+
+std::optional<IndexMap> rearrangement(const Group& group) {
+  IndexMap map = IndexMap::identity(group.root()->axes);
+  for (const Value& member : std::views::reverse(group.members)) {
+    if ((!member->is(graph::kView) && !member->is(graph::kPin)) || member->operands.size() > 1)
+      return std::nullopt;
+    map = map.then(member->map(0));
+  }
+  return map;
+}
+
+bool moves_nothing(const Group& group, const IndexMap& map, const Place& from, const Place& to) {
+  const Exprs& source = group.members.front()->operand(0)->shape();
+  const Exprs& target = group.root()->shape();
+  return from.buffer.tensor->shape() == source && to.buffer.tensor->shape() == target &&
+         from.buffer.bytes() == to.buffer.bytes() &&
+         from.buffer.layout.offset(source, map.results) ==
+             to.buffer.layout.offset(target, index::to_exprs(map.domain));
+}
+
+void drop_idle_copies(Plan& plan) {
+  std::set<Buffer> ports;
+  for (const Value& input : plan.graph.find(graph::kInput)) ports.insert(port_buffer(input));
+  for (const Value& output : plan.graph.find(graph::kOutput)) ports.insert(port_buffer(output->operand(0)));
+
+  std::erase_if(plan.chains, [&](const Chain& chain) {
+    const Group& group = chain.stages.at(0);
+    const auto map = rearrangement(group);
+    if (!map) return false;
+    const Place& from = group.places.at(group.inputs()[0]);
+    const Buffer source = plan.owner(from.buffer);
+    const Buffer& target = group.destination().buffer;
+    if (source.tensor->is(graph::kConstant) || (ports.contains(source) && ports.contains(target)) ||
+        !moves_nothing(group, *map, from, group.destination())) {
+      return false;
+    }
+    plan.aliases.insert(ports.contains(target) ? std::pair(source, target) : std::pair(target, source));
+    return true;
+  });
+}
+
+}  // namespace intarsia::plan
