@@ -6,10 +6,10 @@ from onnx.reference import ReferenceEvaluator
 
 import intarsia
 from bench.accuracy import assert_close
+from fuzz.model import OPSET, make_model
 
 INT64_MAX = np.iinfo(np.int64).max
 INT64_MIN = np.iinfo(np.int64).min
-OPSET = 22
 
 # Sizes below, at and above the vector widths. Drawn with replacement, so they are both equal and distinct.
 SIZES = (1, 2, 3, 5, 7, 8, 16, 17, 19, 33)
@@ -35,18 +35,12 @@ def constant(values, dtype=None):
 def graph_model(nodes, feeds, *, outputs=("y",), constants=(), free=False, opset=OPSET):
     """Takes the inputs' types from `feeds`. `free` frees every size, or those of the axes that it lists."""
 
-    def declare(name, array):
+    def declare(array):
         free_axes = range(array.ndim) if free is True else free or ()
-        shape = [None if axis in free_axes else size for axis, size in enumerate(array.shape)]
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
+        return array.dtype, [None if axis in free_axes else size for axis, size in enumerate(array.shape)]
 
-    inputs = [declare(name, array) for name, array in feeds.items()]
-    results = [helper.make_empty_tensor_value_info(name) for name in outputs]
-    initializers = [
-        numpy_helper.from_array(np.asarray(value), name) for name, value in dict(constants).items()
-    ]
-    graph = helper.make_graph(nodes, "test", inputs, results, initializers)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    inputs = {name: declare(array) for name, array in feeds.items()}
+    return make_model(nodes, inputs, outputs, dict(constants), opset)
 
 
 def node_model(op, *arguments, outputs=1, free=False, opset=OPSET, **attributes):
