@@ -1,5 +1,7 @@
 """Small graphs at the edges of what the simplifier may assume."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from onnx.helper import make_node
@@ -31,7 +33,7 @@ def test_padding_times_infinity_is_nan():
 
 def test_a_long_chain_of_slices_of_a_free_size():
     names = ["x", *(f"t{i}" for i in range(39)), "y"]
-    nodes = [make_node("Slice", [a, "start", "stop"], [b]) for a, b in zip(names, names[1:], strict=False)]
+    nodes = [make_node("Slice", [a, "start", "stop"], [b]) for a, b in pairwise(names)]
     calls = [{"x": np.arange(size, dtype=np.float32)} for size in (100, 81, 7)]
     check_model(graph_model(nodes, calls[0], constants={"start": [1], "stop": [-1]}, free=True), *calls)
 
