@@ -5,6 +5,18 @@ from dataclasses import MISSING, fields
 
 from fuzz.case import Case, Node, Uniform
 
+TEMPLATE = """\
+from fuzz.case import Case, Node, Uniform
+from fuzz.check import check
+
+
+def test_{name}():
+    case = Case(
+{arguments}
+    )
+    check(case)
+"""
+
 
 def _given(record: Case | Node | Uniform) -> Iterator[tuple[str, object]]:
     """The fields that differ from their defaults."""
@@ -34,6 +46,5 @@ def _argument(name: str, value: object) -> Iterator[str]:
 
 
 def as_test(name: str, case: Case) -> str:
-    """It needs `check`, `Case`, `Node` and `Uniform`, which tests/python/test_fuzz_found.py imports."""
-    arguments = [f"        {line}" for field in _given(case) for line in _argument(*field)]
-    return "\n".join([f"def test_{name}():", "    case = Case(", *arguments, "    )", "    check(case)", ""])
+    arguments = "\n".join(f"        {line}" for field in _given(case) for line in _argument(*field))
+    return TEMPLATE.format(name=name, arguments=arguments)
