@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 # The Python package links the commands too, so that a wheel holds the compiler once.
-add_library(intarsia_cli STATIC bench.cpp cli.cpp commands.cpp feeds.cpp npy.cpp peak.cpp text.cpp)
+add_library(intarsia_cli STATIC bench.cpp cli.cpp commands.cpp explain.cpp explanation.cpp feeds.cpp kernels.cpp
+  lanes.cpp npy.cpp page.cpp peak.cpp text.cpp timing.cpp)
 target_include_directories(intarsia_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(intarsia_cli PRIVATE INTARSIA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(intarsia_cli PUBLIC intarsia_driver PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

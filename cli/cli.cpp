@@ -74,7 +74,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
                       void (*action)(const Arguments&)) {
   CLI::App& command = *app.add_subcommand(name, help);
   CompileOptions& options = arguments.options;
-  command.add_option("model", arguments.model, "An ONNX file; for run and bench, also a saved program")
+  command
+      .add_option("model", arguments.model, "An ONNX file; for run, bench and explain, also a saved program")
       ->type_name("FILE")
       ->required();
   command.add_option("--target", options.target, "cpu (this processor), cpu:avx2 or cpu:avx512");
@@ -113,6 +114,12 @@ CLI::App& with_inputs(CLI::App& command, Arguments& arguments) {
   return command;
 }
 
+CLI::App& with_timing(CLI::App& command, Arguments& arguments) {
+  command.add_option("--seconds", arguments.seconds, "How long to time it for")
+      ->check(CLI::NonNegativeNumber);
+  return with_inputs(command, arguments);
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   const auto set_output = [&](const std::string& path) { arguments.output = path; };
 
@@ -132,9 +139,16 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& bench =
       add_command(app, "bench", "Time a model, and each kernel against its floor", arguments, bench_command);
-  with_inputs(bench, arguments)
-      .add_option("--seconds", arguments.seconds, "How long to time it for")
-      ->check(CLI::NonNegativeNumber);
+  with_timing(bench, arguments);
+
+  CLI::App& explain = add_command(app, "explain", "Show layouts, fusions and vector shapes, and why",
+                                  arguments, explain_command);
+  CLI::Option* json =
+      with_timing(explain, arguments).add_flag("--json", arguments.json, "Print the plan as JSON");
+  explain.add_option_function<std::string>("--html", set_output, "Write one self-contained page")
+      ->type_name("FILE")
+      ->excludes(json);
+  explain.add_flag("--no-times", [&arguments](int64_t) { arguments.timed = false; }, "Do not run the model");
 
   with_inputs(add_command(app, "verify", "Compare with the float64 reference", arguments, verify_command),
               arguments);

@@ -27,21 +27,29 @@ std::string first_elements(const Tensor& tensor) {
 }
 
 std::string summary(const driver::Deviation& deviation) {
-  return fmt::format("{}: largest error {:.3g}, which is {:.3g} of the tolerance", printable(deviation.name),
+  return fmt::format("{}: largest error {:.3g}, which is {:.3g} of the tolerance", one_line(deviation.name),
                      deviation.largest_error, deviation.share_of_tolerance);
 }
 
 }  // namespace
 
-Model open_model(const Arguments& arguments) {
+runtime::Program open_program(const Arguments& arguments) {
   const CompileOptions& options = arguments.options;
-  if (!runtime::is_saved_program(arguments.model)) return compile(arguments.model, options);
+  if (!runtime::is_saved_program(arguments.model)) return driver::compile_program(arguments.model, options);
   check<InvalidInput>(
       options.target == CompileOptions().target && options.disable.empty() && options.outputs.empty() &&
           std::get<LayoutTable>(options.layouts).empty() && options.io_layouts.empty(),
       "'{}' is already compiled, so --target, --outputs, --layout, --io-layout and --disable cannot apply",
       arguments.model.string());
-  return load(arguments.model, options.threads);
+  return runtime::load_program(arguments.model);
+}
+
+Model open_model(const Arguments& arguments) { return {open_program(arguments), arguments.options.threads}; }
+
+void check_spares_model(const std::filesystem::path& path, const Arguments& arguments) {
+  std::error_code absent;
+  check<InvalidInput>(!std::filesystem::equivalent(arguments.model, path, absent),
+                      "the output would overwrite the model '{}'", arguments.model.string());
 }
 
 void run_command(const Arguments& arguments) {
@@ -74,9 +82,7 @@ void compile_command(const Arguments& arguments) {
     fmt::print("{}", driver::emit(driver::import_graph(arguments.model, options), options, *arguments.emit));
   }
   if (arguments.output) {
-    std::error_code absent;
-    check<InvalidInput>(!std::filesystem::equivalent(arguments.model, *arguments.output, absent),
-                        "the program would overwrite the model '{}'", arguments.model.string());
+    check_spares_model(*arguments.output, arguments);
     runtime::save_program(driver::compile_program(arguments.model, options), *arguments.output);
   }
 }

@@ -9,7 +9,9 @@
 /// Names come from the model, which is untrusted, so they pass through here on their way out.
 namespace intarsia::cli {
 
-/// Spells out control characters other than the line break, so that the text cannot steer a terminal.
+/// Spells out control characters and bytes that are not UTF-8, so that the text cannot steer a terminal.
+std::string one_line(std::string_view text);
+/// The same, but line breaks stay.
 std::string printable(std::string_view text);
 
 /// "x: float32[1, 3, 224, 224]"

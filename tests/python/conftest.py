@@ -1,5 +1,7 @@
 """Fixtures that every test file shares."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -28,3 +30,16 @@ def target(request):
 def rng(request):
     """Random numbers that differ from test to test, and not from run to run."""
     return np.random.default_rng(list(request.node.name.encode()))
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs the `intarsia` command in the test's folder, and checks its exit status."""
+
+    def run(line, status=0):
+        arguments = [sys.executable, "-m", "intarsia", *line.split()]
+        result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run

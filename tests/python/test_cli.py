@@ -1,8 +1,5 @@
 """The `intarsia` command."""
 
-import subprocess
-import sys
-
 import numpy as np
 import onnx
 import pytest
@@ -30,19 +27,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.fixture
-def command(folder):
-    def run(line, status=0):
-        arguments = [sys.executable, "-m", "intarsia", *line.split()]
-        result = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
-        assert result.returncode == status, result.stderr
-        return result
-
-    return run
-
-
 def test_help_and_version(command):
-    assert all(name in command("--help").stdout for name in ("run", "compile", "bench", "verify"))
+    assert all(name in command("--help").stdout for name in ("run", "compile", "bench", "explain", "verify"))
     assert command("--version").stdout == f"intarsia {intarsia.__version__}\n"
 
 
