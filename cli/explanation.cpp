@@ -53,7 +53,7 @@ std::string describe_cost(const Explanation& explanation, size_t kernel) {
   const std::optional<Timing>& timing = explanation.timing;
   const Kernel& planned = explanation.plan.kernels[kernel];
   const Cost cost = timing ? timing->kernels[kernel] : Cost{0, planned.flops, planned.bytes};
-  const std::string work = with_prefix(cost.flops, "FLOP") + ", " + with_prefix(cost.bytes, "B");
+  std::string work = with_prefix(cost.flops, "FLOP") + ", " + with_prefix(cost.bytes, "B");
   if (!timing) return work;
   return fmt::format("{}; {:.1f} us against a floor of {:.1f} us ({:.0f}% of peak, {})", work,
                      1e6 * cost.seconds, 1e6 * cost.floor(timing->peak), 100 * cost.share_of(timing->peak),

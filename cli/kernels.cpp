@@ -13,8 +13,8 @@ using Texts = std::vector<std::string>;
 
 Kernel read_kernel(const Json& json) {
   Kernel kernel{json.at("name"), json.at("nodes").get<Texts>(), json.at("flops"), json.at("bytes")};
-  for (const Json& layout : json.at("layouts"))
-    kernel.operand_layouts.push_back(layout == "" ? "scalar" : layout.get<std::string>());
+  for (const std::string& layout : json.at("layouts").get<Texts>())
+    kernel.operand_layouts.push_back(layout.empty() ? "scalar" : layout);
   check(!kernel.operand_layouts.empty(), "a kernel of the plan has no result");
   kernel.result_layout = kernel.operand_layouts.back();
   kernel.operand_layouts.pop_back();

@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kMostLanes = 32;
 constexpr size_t kGapsShown = 5;
+constexpr size_t kCopiesShown = 5;
 
 std::string escape(std::string_view text) {
   std::string html;
@@ -114,6 +115,10 @@ class Page {
                               timing_ ? ", each as wide as its time" : "");
   }
 
+  std::string item(size_t kernel, const std::string& remark) const {
+    return fmt::format(R"(<li>{} <span class="faint">{}</span></li>)", link(kernel), remark);
+  }
+
   std::string gaps() const {
     if (!timing_ || kernels_.size() <= kGapsShown) return "";
     std::vector<size_t> order(kernels_.size());
@@ -122,21 +127,20 @@ class Page {
       return timing_->kernels[i].seconds - timing_->kernels[i].floor(timing_->peak);
     });
     std::string html = "<h2>Furthest above their floors</h2><ul>";
-    for (const size_t i : std::span(order).first(kGapsShown))
-      html += fmt::format(R"(<li>{} <span class="faint">{}</span></li>)", link(i),
-                          describe_cost(explanation_, i));
+    for (const size_t i : std::span(order).first(kGapsShown)) html += item(i, describe_cost(explanation_, i));
     return html + "</ul>\n";
   }
 
-  /// A long list would push the graph out of sight, and there each copy shows its reasons anyway.
+  /// Only the first few, since a long list would push the graph out of sight.
   std::string copies() const {
-    std::vector<size_t> found;
+    std::string items;
+    size_t count = 0;
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      if (kernels_[i].is_copy()) found.push_back(i);
+      if (kernels_[i].is_copy() && count++ < kCopiesShown)
+        items += item(i, join(kernels_[i].reasons, " ", escape));
     }
-    if (found.empty()) return "";
-    return fmt::format("<h2>Kernels that only move data</h2><p>{}</p>\n",
-                       join(found, ", ", [&](size_t i) { return link(i); }));
+    if (count > kCopiesShown) items += fmt::format("<li>and {} more</li>", count - kCopiesShown);
+    return count == 0 ? "" : "<h2>Kernels that only move data</h2><ul>" + items + "</ul>\n";
   }
 
   std::string graph() const {
@@ -145,12 +149,12 @@ class Page {
         R"(is a copy. {}Click a row for its reasons and accesses.</p>)"
         R"(<div class="{}" style="--graph:{}px"><div class="head"><span>Kernel and nodes</span>)"
         R"(<span class="layouts">Layouts</span><span>Accesses</span>{}</div>)",
-        timing_ ? "A bar is a time, and its dark part the floor. " : "", timing_ ? "timed" : "",
+        timing_ ? "A bar is a time, and its solid part the floor. " : "", timing_ ? "timed" : "",
         lane_x(lane_count_ - 1) + 18,
         timing_ ? R"(<span class="number">Time, us</span><span class="number">Of peak</span>)" : "");
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      html += fmt::format("\n<div class=\"row\">{}<details{}>{}{}</details></div>", lanes(i),
-                          kernels_[i].is_copy() ? " open" : "", summary(i), details(i));
+      html += fmt::format("\n<div class=\"row\">{}<details>{}{}</details></div>", lanes(i), summary(i),
+                          details(i));
     }
     return html + "</div>\n";
   }

@@ -32,7 +32,7 @@ ul { margin: 0; padding-left: 18px }
         background: color-mix(in srgb, var(--colour) 28%, transparent) }
 
 .strip { display: flex; height: 28px; margin: 8px 0 }
-.strip a { flex-basis: 0; background: var(--colour); box-shadow: inset -.5px 0 var(--paper) }
+.strip a { flex-basis: 0; background: var(--colour); box-shadow: inset -1px 0 var(--paper) }
 .strip a:hover { filter: brightness(1.25) }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 20px }
 
@@ -47,8 +47,8 @@ circle.copy { fill: var(--paper) }
 details { box-shadow: 0 1px var(--rule) }
 summary { cursor: pointer }
 summary, .head { display: grid; gap: 12px; align-items: center; height: 30px; padding-right: 6px;
-                 grid-template-columns: minmax(0, 5fr) minmax(0, 3fr) minmax(0, 2fr) var(--times,) }
-.timed { --times: 64px 52px minmax(0, 1.6fr) }
+                 grid-template-columns: minmax(0, 7fr) minmax(0, 3.6fr) minmax(0, 2.4fr) var(--times,) }
+.timed { --times: 56px 52px minmax(0, 1.8fr) }
 summary > *, .head > * { overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
 .layouts { display: flex; gap: 4px; align-items: center; justify-content: flex-end }
 .layouts > :first-child { overflow: hidden; text-overflow: ellipsis }

@@ -37,7 +37,7 @@ Layout parse_layout(const std::string& text, std::vector<std::string_view> namin
     check_blocks(layout, text);
     return layout;
   }
-  namings.erase(std::unique(namings.begin(), namings.end()), namings.end());
+  namings.erase(std::ranges::unique(namings).begin(), namings.end());
   fail<InvalidInput>("the layout {} does not fit a tensor of {} axes: it must name each of {} once",
                      quote(text), namings[0].size(), join(namings, " or ", std::identity()));
 }

@@ -12,9 +12,8 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 /// y = Clip(Conv(x, w), low), with a free batch.
-class Pins : public testing::Test, protected TestModel {
- protected:
-  Pins() {
+struct Network : TestModel {
+  Network() {
     input("x", {-1, 3, 5, 5});
     input("w", {6, 3, 1, 1});
     input("low", {});
@@ -33,50 +32,57 @@ class Pins : public testing::Test, protected TestModel {
     }
     return found;
   }
-
-  static ImportOptions pinning(const std::string& op_type, const LayoutList& list) {
-    return {.layouts = LayoutTable{{op_type, list}}};
-  }
 };
 
-TEST_F(Pins, WrapTheDataTheWeightAndTheResult) {
-  EXPECT_THAT(pins(pinning("Conv", {"NHWC", "OIHW4o", "ABCD8b"})),
+ImportOptions pinning(const std::string& op_type, const LayoutList& list) {
+  return {.layouts = LayoutTable{{op_type, list}}};
+}
+
+TEST(Pins, WrapTheDataTheWeightAndTheResult) {
+  const Network model;
+  EXPECT_THAT(model.pins(pinning("Conv", {"NHWC", "OIHW4o", "ABCD8b"})),
               ElementsAre("operand ACDB input", "operand ABCD4a input", "result ABCD8b contract"));
-  EXPECT_THAT(pins(pinning("Conv", {"", "HWIO"})), ElementsAre("operand CDBA input"));
-  EXPECT_THAT(pins(pinning("MaxPool", {"NHWC"})), IsEmpty());
+  EXPECT_THAT(model.pins(pinning("Conv", {"", "HWIO"})), ElementsAre("operand CDBA input"));
+  EXPECT_THAT(model.pins(pinning("MaxPool", {"NHWC"})), IsEmpty());
 }
 
-TEST_F(Pins, TakeTheSecondOfTwoForTheOutputWhereThereIsNoWeight) {
+TEST(Pins, TakeTheSecondOfTwoForTheOutputWhereThereIsNoWeight) {
+  const Network model;
   const auto both = ElementsAre("operand ACDB contract", "result ABCD4b elementwise");
-  EXPECT_THAT(pins(pinning("Clip", {"NHWC", "NCHW4c"})), both);
-  EXPECT_THAT(pins(pinning("Clip", {"NHWC", "", "NCHW4c"})), both);
+  EXPECT_THAT(model.pins(pinning("Clip", {"NHWC", "NCHW4c"})), both);
+  EXPECT_THAT(model.pins(pinning("Clip", {"NHWC", "", "NCHW4c"})), both);
 }
 
-TEST_F(Pins, ComeFromAFunctionThatSeesEachNode) {
-  add_attribute(*graph().mutable_node(0), "strides", {2, 1});
+TEST(Pins, ComeFromAFunctionThatSeesEachNode) {
+  Network model;
+  add_attribute(*model.graph().mutable_node(0), "strides", {2, 1});
   std::vector<NodeInfo> seen;
   const auto choose = [&](const NodeInfo& node) {
     seen.push_back(node);
     return node.name == "clip" ? LayoutList{"NHWC"} : LayoutList();
   };
-  EXPECT_THAT(pins({.layouts = choose}), ElementsAre("operand ACDB contract"));
+  EXPECT_THAT(model.pins({.layouts = choose}), ElementsAre("operand ACDB contract"));
   ASSERT_EQ(seen.size(), 2);
   EXPECT_EQ(seen[0].op_type, "Conv");
   EXPECT_EQ(seen[0].attributes.at("strides"), NodeInfo::Attribute(std::vector<int64_t>{2, 1}));
   EXPECT_THAT(seen[1].input_shapes, ElementsAre(NodeInfo::Shape{std::nullopt, 6, 3, 5}, NodeInfo::Shape()));
 }
 
-TEST_F(Pins, AreRefusedWhereTheyDoNotFit) {
+TEST(Pins, AreRefusedWhereTheyDoNotFit) {
+  const Network model;
   for (const char* text :
        {"NHW", "NCDHW", "OHWI", "NHWCC", "nhwc", "NCHW4", "NCHWc", "NCHW0c", "NCHW-4c", "NCHW4d", "N4cCHW",
         "NCHW 4c", "NCHW8192c", "NCHW128c128h", "NCHW9223372036854775807c4c", "NCHW99999999999999999999c"}) {
-    EXPECT_THAT(importing(pinning("Conv", {text})), refuses_with(R"(node "conv" (Conv): its data: )"))
+    EXPECT_THAT(model.importing(pinning("Conv", {text})), refuses_with(R"(node "conv" (Conv): its data: )"))
         << text;
   }
-  EXPECT_THAT(importing(pinning("Conv", {std::string(1 << 20, 'N')})), refuses_with("at most 64 characters"));
-  EXPECT_THAT(importing(pinning("Conv", {"", "OI"})), refuses_with("each of OIHW or NCHW or ABCD once"));
-  EXPECT_THAT(importing(pinning("Conv", {"", "", "", ""})), refuses_with("but got 4"));
-  EXPECT_THAT(importing(pinning("conv", {"NHWC"})), refuses_with(R"("conv", which is not a known op type)"));
+  EXPECT_THAT(model.importing(pinning("Conv", {std::string(1 << 20, 'N')})),
+              refuses_with("at most 64 characters"));
+  EXPECT_THAT(model.importing(pinning("Conv", {"", "OI"})),
+              refuses_with("each of OIHW or NCHW or ABCD once"));
+  EXPECT_THAT(model.importing(pinning("Conv", {"", "", "", ""})), refuses_with("but got 4"));
+  EXPECT_THAT(model.importing(pinning("conv", {"NHWC"})),
+              refuses_with(R"("conv", which is not a known op type)"));
 }
 
 TEST(IoLayouts, StoreAnOutputWithZerosAsPadding) {

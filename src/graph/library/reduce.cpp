@@ -52,7 +52,7 @@ Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep) {
 }
 
 Array position_of(Scalar extreme, const Array& x, int64_t axis, Tie tie, KeepAxes keep) {
-  const Expr size = x.size(axis);
+  const Expr& size = x.size(axis);
   x.builder().require(size - 1, "an empty axis has no least or greatest element", {size});
   Array found = equal(x, reduce(extreme, x, {axis}, KeepAxes::Yes));
   if (is_float(x.element())) found = found | is_nan(x);
