@@ -19,6 +19,9 @@ using Json = nlohmann::ordered_json;
 std::vector<std::string> nodes_of(const plan::Chain& chain) {
   ir::Op all;
   for (const plan::Group& group : chain.stages) {
+    for (const Value& input : group.inputs()) {
+      if (input->is(graph::kPin, graph::Pin::Operand)) inherit_origins(all, *input);
+    }
     for (const Value& member : group.members) inherit_origins(all, *member);
   }
   return all.origins;

@@ -106,17 +106,17 @@ bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
 
 class Fuser {
  public:
-  explicit Fuser(const Function& graph) : graph_(graph), nominal_(graph), users_(graph::find_users(graph)) {
+  Fuser(const Function& graph, bool fuses) : graph_(graph), fuses_(fuses), nominal_(graph), users_(graph::find_users(graph)) {
     for (const Value& op : graph.body) positions_.emplace(op, positions_.size());
   }
 
-  std::vector<Group> run(bool fuses) {
+  std::vector<Group> run() {
     for (const Value& op : graph_.body) {
-      if (fuses && is_reduction(*op) && !owners_.contains(op)) adopt(with_epilogue(op));
+      if (is_reduction(*op) && !owners_.contains(op)) adopt(with_epilogue(op));
     }
     for (const Value& op : std::views::reverse(graph_.body)) {
       if (!is_computed(*op) || owners_.contains(op)) continue;
-      if (const auto owner = fuses ? host_of(op) : std::nullopt) {
+      if (const auto owner = host_of(op)) {
         groups_[owners_[op] = *owner].members.push_back(op);
       } else {
         adopt(Group::of(op));
@@ -129,6 +129,9 @@ class Fuser {
   }
 
  private:
+  /// A pin says how its operand is written, so the two stay together even without fusion.
+  bool may_join(const Op& user) const { return fuses_ || user.is(graph::kPin); }
+
   void adopt(Group group) {
     for (const Value& member : group.members) owners_[member] = groups_.size();
     groups_.push_back(std::move(group));
@@ -136,8 +139,8 @@ class Fuser {
 
   /// The axes of `user` in terms of the anchor's, if it can join the epilogue.
   std::optional<Exprs> place_in_epilogue(const Group& group, const Op& user) const {
-    const Op& anchor = *group.anchor;
-    if (group.pinned_layout() && !keeps_axes(group, user)) return std::nullopt;
+    if (!may_join(user)) return std::nullopt;
+const Op& anchor = *group.anchor; if (group.pinned_layout() && !keeps_axes(group, user)) return std::nullopt;
     const bool is_row = anchor.is(graph::kReduce) && anchor.map(0).defined.always() &&
                         !reads_again(anchor, anchor.operand(0));
     if (is_row && user.is(graph::kReduce)) {
@@ -178,7 +181,7 @@ class Fuser {
     std::optional<size_t> host;
     int twists = 0;
     for (const Value& user : users_.at(op)) {
-      if (!owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user)) return std::nullopt;
+      if (!may_join(*user) || !owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user)) return std::nullopt;
       host = owners_.at(user);
       const bool is_free = op->is(graph::kIndex) || (op->is(graph::kView) && !user->is(graph::kContract));
       if (!is_free && reads_again(*user, op)) return std::nullopt;
@@ -209,6 +212,7 @@ class Fuser {
   }
 
   const Function& graph_;
+bool fuses_;
   NominalSizes nominal_;
   ValueMap<Values> users_;
   ValueMap<size_t> positions_;
@@ -220,8 +224,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<Group> fuse(const Function& graph) { return Fuser(graph).run(true); }
+std::vector<Group> fuse(const Function& graph) { return Fuser(graph, true).run(); }
 
-std::vector<Group> separate(const Function& graph) { return Fuser(graph).run(false); }
+std::vector<Group> separate(const Function& graph) { return Fuser(graph, false).run(); }
 
 }  // namespace intarsia::plan
