@@ -45,7 +45,7 @@ def plan(tmp_path):
 
 def facts(kernel):
     accesses = (f"{access['kind']} {access['width']}" for access in kernel["accesses"])
-    return [kernel["name"], *kernel["nodes"], *kernel["layouts"], *kernel.get("reasons", []), *accesses]
+    return [kernel["name"], *kernel["nodes"], *kernel["layouts"], *kernel["reasons"], *accesses]
 
 
 def test_json_is_the_plan(command, plan):
@@ -77,7 +77,7 @@ def test_the_page_holds_the_plan_and_needs_nothing_else(command, plan, tmp_path,
     assert all(fact in page.text for kernel in plan["kernels"] for fact in facts(kernel))
     assert ("against a floor of" in page.text) == (times != "--no-times")
     assert page.count("circle") == len(plan["kernels"])
-    assert page.count("path") == sum(len(kernel.get("sources", [])) for kernel in plan["kernels"])
+    assert page.count("path") == sum(len(kernel["sources"]) for kernel in plan["kernels"])
     assert set(page.values("href")) == {f"#{name}" for name in page.values("id")}
     assert not page.values("src")
     assert not page.count("script")
