@@ -80,7 +80,8 @@ def check_pins(case: Case, plan: dict[str, Any]) -> None:
     for node in case.nodes:
         pin = case.node_layouts.get(node.name) or case.op_layouts.get(node.op, [])
         shown = [kernel["layouts"] for kernel in plan["kernels"] if node.name in kernel["nodes"]]
-        for part in (pin[:2], pin[2:]):
+        # Each piece of a concatenation has a kernel of its own.
+        for part in [[layout] for layout in pin] if node.op == "Concat" else (pin[:2], pin[2:]):
             wanted = {parse(layout) for layout in part if layout}
             kept = not wanted or any(wanted <= set(map(parse, layouts)) for layouts in shown)
             if not kept and (shown or not _is_dead(case, node)):

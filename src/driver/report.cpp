@@ -68,11 +68,11 @@ Json describe_accesses(const ir::Function& kernel) {
 /// The layout of each argument, in the letters by which users know the axes of images and of filters.
 Json describe_layouts(const plan::Chain& chain, const std::vector<plan::Buffer>& arguments) {
   const auto is_filter = [&](const plan::Buffer& buffer) {
-    return buffer.tensor->is(ir::kConstant) ||
-           std::ranges::any_of(chain.stages, [&](const plan::Group& group) {
-             const auto second = group.anchor->is(graph::kContract) ? group.anchor->operand(1) : nullptr;
-             return second && second->is(graph::kPin) && group.places.at(second).buffer == buffer;
-           });
+    return std::ranges::any_of(chain.stages, [&](const plan::Group& group) {
+      const auto second = group.anchor->is(graph::kContract) ? group.anchor->operand(1) : nullptr;
+      return second && (second->is(graph::kPin) || second->is(ir::kConstant)) &&
+             graph::unpinned(second) == buffer.tensor;
+    });
   };
   Json layouts = Json::array();
   for (const plan::Buffer& buffer : arguments) {

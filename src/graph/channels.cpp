@@ -12,7 +12,7 @@ constexpr int64_t kMostChannels = 1 << 14;
 /// Whether a product sums over `subscript` of its operand, with weights that tell the channels apart. A
 /// window also moves with the result, and its weights do not.
 bool is_weighted_sum(const Op& op, size_t operand, const Expr& subscript) {
-  if (!op.is(kContract) || !op.operand(1 - operand)->is(kConstant)) return false;
+  if (!op.is(kContract) || !unpinned(op.operand(1 - operand))->is(kConstant)) return false;
   const auto moves = [&](const Variable& axis) { return depends_on(subscript, axis); };
   return std::ranges::any_of(extra_axes(op), moves) &&
          std::ranges::all_of(op.axes, [&](const Variable& axis) {
@@ -70,7 +70,7 @@ ir::ValueMap<std::set<int>> find_unordered_axes(const Function& graph) {
   ir::ValueMap<std::set<int>> unordered;
   for (const Value& op : std::views::reverse(graph.body)) {
     const std::set<int>& own = unordered[op];
-    if (op->is(kOutput) || op->is(kPin) || op->is(kGather) || (own.empty() && !op->is(kContract))) continue;
+    if (op->is(kOutput) || op->is(kGather) || (own.empty() && !op->is(kContract))) continue;
     for (size_t operand = 0; operand < op->operands.size(); ++operand) {
       const auto& [value, map] = op->operands[operand];
       for (int axis = 0; axis < value->rank(); ++axis) {
@@ -89,10 +89,11 @@ bool reorder_weights(ir::Builder& builder, Operand& operand, const Variable& axi
   const Exprs& subscripts = operand.map->results;
   const auto moves = [&](const Expr& subscript) { return depends_on(subscript, axis); };
   const auto own = std::ranges::find(subscripts, Expr(axis));
-  if (!operand.value->is(kConstant) || own == subscripts.end() ||
+  if (!unpinned(operand.value)->is(kConstant) || own == subscripts.end() ||
       std::ranges::count_if(subscripts, moves) > 1)
     return false;
-  operand.value = pick_channels(builder, operand.value, own - subscripts.begin(), table);
+  const Value weights = pick_channels(builder, unpinned(operand.value), own - subscripts.begin(), table);
+  operand.value = operand.value->is(kPin) ? move_pin(builder, *operand.value, weights) : weights;
   return true;
 }
 

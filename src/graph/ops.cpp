@@ -113,6 +113,17 @@ const ir::Dialect& dialect() {
   return ops;
 }
 
+Value unpinned(Value value) {
+  while (value->is(kPin, Pin::Operand)) value = Value(value->operand(0));
+  return value;
+}
+
+Value move_pin(ir::Builder& builder, const Op& pin, const Value& x) {
+  const Variables axes = index::make_axes(x->shape());
+  return builder.add(
+      {&kPin, pin.variant, x->type, axes, {{x, IndexMap::identity(axes)}}, pin.payload, {}, pin.origins});
+}
+
 Exprs corner_of(const Op& concat, size_t piece) {
   Exprs corner;
   for (const Variable& axis : concat.axes) corner.push_back(axis - concat.map(piece).results[corner.size()]);

@@ -62,6 +62,11 @@ inline Scalar combiner(const Op& op) { return op.is(kContract) ? Scalar::Add : o
 inline std::span<const Variable> result_axes(const Op& op) { return std::span(op.axes).first(op.rank()); }
 inline std::span<const Variable> extra_axes(const Op& op) { return std::span(op.axes).subspan(op.rank()); }
 
+/// The tensor behind any pins on how it is read.
+Value unpinned(Value value);
+/// A pin like `pin`, on another tensor of its rank.
+Value move_pin(ir::Builder& builder, const Op& pin, const Value& x);
+
 /// Where one of its pieces starts in a concatenation.
 Exprs corner_of(const Op& concat, size_t piece);
 

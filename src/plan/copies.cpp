@@ -4,6 +4,16 @@
 #include <set>
 
 namespace intarsia::plan {
+namespace {
+
+/// Whether a user has pinned a node that this group is all there is of.
+bool shows_pin(const Group& group) {
+  const auto is_asked_for = [](const Value& op) { return op->is(graph::kPin) && !op->origins.empty(); };
+  return is_asked_for(group.root()) ||
+         (group.inputs()[0]->is(graph::kPin, graph::Pin::Operand) && is_asked_for(group.inputs()[0]));
+}
+
+}  // namespace
 
 Group copy_of(const Value& tensor) {
   const Variables axes = index::make_axes(tensor->shape());
@@ -38,7 +48,7 @@ void drop_idle_copies(Plan& plan) {
   std::erase_if(plan.chains, [&](const Chain& chain) {
     const Group& group = chain.stages.at(0);
     const auto map = rearrangement(group);
-    if (!map) return false;
+    if (!map || shows_pin(group)) return false;
     const Place& from = group.places.at(group.inputs()[0]);
     const Buffer source = plan.owner(from.buffer);
     const Buffer& target = group.destination().buffer;

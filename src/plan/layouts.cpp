@@ -11,12 +11,9 @@
 namespace intarsia::plan {
 namespace {
 
-bool is_operand_pin(const Value& value) { return value->is(graph::kPin, graph::Pin::Operand); }
+using graph::unpinned;
 
-Value unpinned(Value value) {
-  while (is_operand_pin(value)) value = Value(value->operand(0));
-  return value;
-}
+bool is_operand_pin(const Value& value) { return value->is(graph::kPin, graph::Pin::Operand); }
 
 /// A variable of the solver, and the place that each of its options gives to a tensor.
 struct Choice {

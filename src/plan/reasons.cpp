@@ -55,6 +55,8 @@ std::vector<Sentences> explain(const Plan& plan) {
       continue;
     }
     explain_fusion(last, sentences);
+    if (last.anchor->is(graph::kView) && last.anchor->operands.size() > 1)
+      sentences.emplace_back("It writes padding, which no earlier kernel does.");
     const bool is_copy = chain.links.empty() && rearrangement(last);
     sentences.push_back(fmt::format("{}, because {}.", is_copy ? "This copy remains" : "It ends here",
                                     why_stored(last.root(), users.at(last.root()))));

@@ -36,8 +36,8 @@ REFUSED = {
 }
 
 
-# This case has no padding, yet its stored output counts the taps that overhang the input as padding. The other
-# cases with ceil_mode leave those out of the divisor, and so does ONNX Runtime on this one.
+# This case has no padding, yet its stored output counts the taps that overhang the input as padding. The
+# other cases with ceil_mode leave those out of the divisor, and so does ONNX Runtime on this one.
 WRONG_CASES = {"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"}
 OLDEST_OPSET = 7
 

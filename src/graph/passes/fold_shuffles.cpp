@@ -27,7 +27,7 @@ struct Reordering {
 
 std::optional<Shuffle> find_shuffle(const Op& op) {
   for (const auto& [value, map] : op.operands) {
-    for (int i = 0; i < value->rank() && !value->is(kConstant); ++i) {
+    for (int i = 0; i < value->rank() && !unpinned(value)->is(kConstant); ++i) {
       const Expr& subscript = map->results[i];
       const auto axis = sole_axis(op, subscript);
       if (axis && !stride(subscript, op.axes[*axis]) && fits_table(value->shape()[i])) {
@@ -112,7 +112,7 @@ Function fold_shuffles(const Function& graph) {
   ir::Builder builder(graph);
   return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);
-    read_through_views(op);
+    read_through_views(builder, op);
     const auto shuffle = op.is(kElementwise) || is_reduction(op) ? find_shuffle(op) : std::nullopt;
     const Value folded =
         shuffle ? fold(builder, op, *shuffle, unordered.at(old).contains(shuffle->axis)) : nullptr;

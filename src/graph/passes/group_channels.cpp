@@ -39,7 +39,8 @@ class ChannelGrouper {
   };
 
   void note_reads(const Op& op, int64_t reader) {
-    for (const auto& [value, map] : op.operands) {
+    for (const auto& [read, map] : op.operands) {
+      const Value value = unpinned(read);
       const auto axis = value->is(kConcat) && map ? joined_axis(*value) : std::nullopt;
       const auto along =
           axis && fits_table(value->shape()[*axis]) ? sole_axis(op, map->results[*axis]) : std::nullopt;
@@ -66,7 +67,8 @@ class ChannelGrouper {
   /// `value` with its channels in the new order, or null if more than weights would have to move.
   Value permute(const Value& value, const Permutation& permutation, int depth) {
     if (permutation.done.contains(value)) return permutation.done.at(value);
-    if (depth == 0 || (!value->is(kElementwise) && !value->is(kContract))) return nullptr;
+    if (depth == 0 || (!value->is(kElementwise) && !value->is(kContract) && !value->is(kPin, Pin::Result)))
+      return nullptr;
     Op op = *value;
     const Variable& axis = op.axes[permutation.axis];
     for (Operand& operand : op.operands) {
@@ -75,7 +77,7 @@ class ChannelGrouper {
           reorder_weights(builder_, operand, axis, permutation.order))
         continue;
       const bool is_epilogue =
-          op.is(kElementwise) && operand.map->is_identity() && operand.value->shape() == op.shape();
+          !op.is(kContract) && operand.map->is_identity() && operand.value->shape() == op.shape();
       operand.value = is_epilogue ? permute(operand.value, permutation, depth - 1) : nullptr;
       if (!operand.value) return nullptr;
     }

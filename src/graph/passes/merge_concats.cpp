@@ -16,7 +16,9 @@ struct Part {
 };
 
 /// Any other value would have to be copied into a concatenation, so a part of it is better than the whole.
-bool can_live_in_concat(const Op& op) { return !op.is(kInput) && !op.is(kConstant) && !op.is(kPin); }
+bool can_live_in_concat(const Op& op) {
+  return !op.is(kInput) && !op.is(kConstant) && !op.is(kPin, Pin::Operand);
+}
 
 /// Whether a view does no more than pick channels along `axis`.
 bool picks_channels(const Op& op, int axis) {
