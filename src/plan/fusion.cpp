@@ -106,7 +106,8 @@ bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
 
 class Fuser {
  public:
-  Fuser(const Function& graph, bool fuses) : graph_(graph), fuses_(fuses), nominal_(graph), users_(graph::find_users(graph)) {
+  Fuser(const Function& graph, bool fuses)
+      : graph_(graph), fuses_(fuses), nominal_(graph), users_(graph::find_users(graph)) {
     for (const Value& op : graph.body) positions_.emplace(op, positions_.size());
   }
 
@@ -140,7 +141,8 @@ class Fuser {
   /// The axes of `user` in terms of the anchor's, if it can join the epilogue.
   std::optional<Exprs> place_in_epilogue(const Group& group, const Op& user) const {
     if (!may_join(user)) return std::nullopt;
-const Op& anchor = *group.anchor; if (group.pinned_layout() && !keeps_axes(group, user)) return std::nullopt;
+    const Op& anchor = *group.anchor;
+    if (group.pinned_layout() && !keeps_axes(group, user)) return std::nullopt;
     const bool is_row = anchor.is(graph::kReduce) && anchor.map(0).defined.always() &&
                         !reads_again(anchor, anchor.operand(0));
     if (is_row && user.is(graph::kReduce)) {
@@ -181,7 +183,8 @@ const Op& anchor = *group.anchor; if (group.pinned_layout() && !keeps_axes(group
     std::optional<size_t> host;
     int twists = 0;
     for (const Value& user : users_.at(op)) {
-      if (!may_join(*user) || !owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user)) return std::nullopt;
+      if (!may_join(*user) || !owners_.contains(user) || host.value_or(owners_.at(user)) != owners_.at(user))
+        return std::nullopt;
       host = owners_.at(user);
       const bool is_free = op->is(graph::kIndex) || (op->is(graph::kView) && !user->is(graph::kContract));
       if (!is_free && reads_again(*user, op)) return std::nullopt;
@@ -212,7 +215,7 @@ const Op& anchor = *group.anchor; if (group.pinned_layout() && !keeps_axes(group
   }
 
   const Function& graph_;
-bool fuses_;
+  bool fuses_;
   NominalSizes nominal_;
   ValueMap<Values> users_;
   ValueMap<size_t> positions_;

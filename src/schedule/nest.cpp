@@ -57,9 +57,18 @@ void Nest::trace(const plan::Group& group) {
   }
   Emitter emitter(builder, group, storages);
   const auto record = [&](std::optional<size_t> factor, const std::function<void()>& emit) {
+    // An index is loaded before the access that uses it.
+    Exprs indices;
+    Variables bound;
     for (const Value& op : builder.region(emit)) {
-      if (kernel::is_access(*op))
-        accesses.push_back({tensors.at(op->operand(0)), op->map(0).results, factor});
+      if (op->is(kernel::kBind)) bound.push_back(op->axes[0]);
+      if (!kernel::is_access(*op)) continue;
+      const Exprs& subscripts = op->map(0).results;
+      const bool is_looked_up =
+          std::ranges::any_of(bound, [&](const Variable& at) { return depends_on(subscripts, at); });
+      accesses.push_back({tensors.at(op->operand(0)), subscripts, factor, is_looked_up ? indices : Exprs{}});
+      if (!is_float(op->operand(0)->element()))
+        indices.insert(indices.end(), subscripts.begin(), subscripts.end());
     }
   };
   for (const Value& reduction : reductions_of(group)) {
@@ -83,6 +92,7 @@ void Nest::substitute(const index::Substitution& substitution) {
   has_term = has_term.substitute(substitution);
   for (Access& access : accesses) {
     access.subscripts = substitution(access.subscripts);
+    access.indices = substitution(access.indices);
     access.offset = substitution(access.offset);
   }
 }

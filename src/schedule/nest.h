@@ -13,6 +13,8 @@ class Nest {
     Exprs subscripts;
     /// The operand of a reduction that it feeds. Without one, it is in the epilogue.
     std::optional<size_t> factor;
+    /// What the positions that it takes from other tensors depend on.
+    Exprs indices = {};
     /// In memory, once the loops are arranged.
     Expr offset = 0;
   };

@@ -22,6 +22,7 @@ constexpr double kRoundTrip = 4;
 /// What the registers hold.
 constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = 4;
+constexpr int64_t kDotTileSide = 2;
 
 }  // namespace
 
@@ -49,6 +50,8 @@ double VectorCost::work() const {
          stored_vectors_ * kRoundTrip;
 }
 
+double VectorCost::gather() const { return kGatheredLane * static_cast<double>(lanes_); }
+
 double VectorCost::pattern(const Expr& offset) const {
   // Within one vector, an offset that divides the loop may still move evenly.
   const Variable lane("lane", lanes_);
@@ -68,12 +71,12 @@ double VectorCost::pattern(const Expr& offset) const {
                : kMisaligned;
   }
   const Expr span = index::Substitution(along, lanes_ - 1)(inside) - index::Substitution(along, 0)(inside);
-  return span.is_constant() && distance <= 4 ? kShuffled : kGatheredLane * static_cast<double>(lanes_);
+  return span.is_constant() && distance <= 4 ? kShuffled : gather();
 }
 
 /// A tile shares a scalar among its vectors, and a vector among its rows.
 double VectorCost::reuse(const Nest::Access& access) const {
-  if (is_reduced_ || !problem_.group.anchor->is(graph::kContract)) return 1;
+  if (!problem_.group.anchor->is(graph::kContract)) return 1;
   if (!depends_on(access.subscripts, loop_)) {
     return static_cast<double>(
         std::min(intarsia::ceil_div(problem_.nominal_extent(loop_), lanes_), kTileVectors));
@@ -82,7 +85,7 @@ double VectorCost::reuse(const Nest::Access& access) const {
   for (const Variable& loop : problem_.nest.parallel) {
     if (!depends_on(access.subscripts, loop)) rows = std::max(rows, problem_.nominal_extent(loop));
   }
-  return static_cast<double>(std::min(rows, kTileRows));
+  return static_cast<double>(std::min(rows, is_reduced_ ? kDotTileSide : kTileRows));
 }
 
 bool VectorCost::has_dense_terms(const Expr& offset) const {
@@ -95,10 +98,9 @@ bool VectorCost::has_dense_terms(const Expr& offset) const {
 }
 
 double VectorCost::access(const Nest::Access& access, const Expr& offset) const {
+  if (depends_on(access.indices, loop_)) return (access.factor ? term_vectors_ : stored_vectors_) * gather();
   if (!access.factor) return stored_vectors_ * pattern(offset);
-  const bool is_weights = access.tensor->is(ir::kConstant);
-  const bool is_strided =
-      !is_weights && !is_reduced_ && !depends_on(offset, loop_) && !has_dense_terms(offset);
+  const bool is_strided = !is_reduced_ && !depends_on(offset, loop_) && !has_dense_terms(offset);
   const double each = problem_.is_packable(access, loop_) && !is_reduced_ ? 1
                       : is_strided                                        ? kStridedTerms
                                                                           : pattern(offset);

@@ -18,6 +18,7 @@ class VectorCost {
   double total() const;
 
  private:
+  double gather() const;
   double pattern(const Expr& offset) const;
   bool has_dense_terms(const Expr& offset) const;
   double reuse(const Nest::Access& access) const;
