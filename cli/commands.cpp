@@ -46,12 +46,6 @@ runtime::Program open_program(const Arguments& arguments) {
 
 Model open_model(const Arguments& arguments) { return {open_program(arguments), arguments.options.threads}; }
 
-void check_spares_model(const std::filesystem::path& path, const Arguments& arguments) {
-  std::error_code absent;
-  check<InvalidInput>(!std::filesystem::equivalent(arguments.model, path, absent),
-                      "the output would overwrite the model '{}'", arguments.model.string());
-}
-
 void run_command(const Arguments& arguments) {
   const Model model = open_model(arguments);
   const std::vector<Tensor> results = model.run(make_feeds(model, arguments));
@@ -82,7 +76,6 @@ void compile_command(const Arguments& arguments) {
     fmt::print("{}", driver::emit(driver::import_graph(arguments.model, options), options, *arguments.emit));
   }
   if (arguments.output) {
-    check_spares_model(*arguments.output, arguments);
     runtime::save_program(driver::compile_program(arguments.model, options), *arguments.output);
   }
 }

@@ -36,7 +36,4 @@ void verify_command(const Arguments& arguments);
 runtime::Program open_program(const Arguments& arguments);
 Model open_model(const Arguments& arguments);
 
-/// Throws InvalidInput if writing to `path` would destroy the model.
-void check_spares_model(const std::filesystem::path& path, const Arguments& arguments);
-
 }  // namespace intarsia::cli

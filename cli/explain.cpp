@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include "cli/commands.h"
 #include "cli/explanation.h"
@@ -31,7 +32,9 @@ void add_timing(Explanation& explanation, runtime::Program program, const Argume
 }  // namespace
 
 void explain_command(const Arguments& arguments) {
-  if (arguments.output) check_spares_model(*arguments.output, arguments);
+  if (std::error_code absent; arguments.output && equivalent(arguments.model, *arguments.output, absent)) {
+    fail<InvalidInput>("the output would overwrite the model '{}'", arguments.model.string());
+  }
   runtime::Program program = open_program(arguments);
   if (arguments.json) {
     // In ASCII, no name can hold a character that steers a terminal.

@@ -53,7 +53,10 @@ class Model:
         return self._native.run(feeds, out)
 
     def save(self, path: StrPath) -> None:
-        """Writes a program that `load` opens without compiling. The file appears whole or not at all."""
+        """Writes a program that `load` opens without compiling. The file appears whole or not at all.
+
+        It replaces only a saved program or an empty file.
+        """
         self._native.save(as_path(path))
 
     def plan(self) -> dict[str, Any]:

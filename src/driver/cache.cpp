@@ -162,7 +162,9 @@ void Cache::store(const Digest& key, const std::optional<fs::path>& model_folder
 
     // Entries are machine code, so nobody else may write to a folder that we make.
     if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
-    runtime::save_program(program, file(digest, kProgramSuffix));
+    const fs::path entry = file(digest, kProgramSuffix);
+    fs::remove(entry);  // Saving would spare one that is damaged beyond recognition.
+    runtime::save_program(program, entry);
     if (!external_files.empty()) write_list(file(key, kListSuffix), external_files);
     evict();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller has its program either way.

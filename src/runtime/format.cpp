@@ -4,6 +4,7 @@
 #include <bit>
 #include <memory>
 #include <span>
+#include <system_error>
 #include <vector>
 
 #include "runtime/code.h"
@@ -88,6 +89,13 @@ std::shared_ptr<Block> read_section(const InputFile& file, const Section& sectio
 }  // namespace
 
 void save_program(const Program& program, const std::filesystem::path& path) {
+  // A slip in the name could cost the model or its weights. An empty file is one that mkstemp reserved.
+  if (std::error_code absent; is_regular_file(path, absent) && !is_empty(path, absent)) {
+    check<InvalidInput>(is_saved_program(path),
+                        "'{}' exists and is not a saved program; choose another name, or remove it first",
+                        path.string());
+  }
+
   std::vector<std::span<const std::byte>> constants;
   for (const Tensor& constant : program.constants) constants.emplace_back(constant.bytes());
 

@@ -18,7 +18,7 @@
 /// kernel and constant is padded with zeros to a multiple of 64 bytes.
 namespace intarsia::runtime {
 
-/// Replaces the file at once or not at all.
+/// Replaces the file at once or not at all. Throws InvalidInput if it holds anything but a saved program.
 void save_program(const Program& program, const std::filesystem::path& path);
 
 /// Throws InvalidInput for a foreign, truncated or damaged file, and Unsupported for another format version.

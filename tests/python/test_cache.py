@@ -71,11 +71,14 @@ def test_defaults_to_the_xdg_folder(tmp_path, monkeypatch):
     assert len(entries(tmp_path / "intarsia")) == 1
 
 
-def test_damaged_weights_are_replaced(cache):
+@pytest.mark.parametrize("part", [slice(64), slice(-64, None)], ids=["header", "weights"])
+def test_a_damaged_entry_is_replaced(cache, part):
     assert_adds(BIAS, add_bias())
     (entry,) = entries(cache)
     intact = entry.read_bytes()
-    entry.write_bytes(intact[:-64] + b"\x55" * 64)
+    damaged = bytearray(intact)
+    damaged[part] = b"\x55" * 64
+    entry.write_bytes(damaged)
     assert_adds(BIAS, add_bias())
     assert entry.read_bytes() == intact
 

@@ -144,7 +144,7 @@ def test_a_wrong_call_exits_with_2(command, line):
         ("run model.onnx --input x=model.onnx", "model.onnx: this is not a .npy file"),
         ("run model.onnx --output x.npy", "cannot make the folder"),
         ("verify model.onnx --input z=x.npy", "unknown input 'z'"),
-        ("compile model.onnx -o model.onnx", "would overwrite the model"),
+        ("compile model.onnx -o model.onnx", "'model.onnx' exists and is not a saved program"),
     ],
 )
 def test_a_failure_exits_with_1(command, line, message):

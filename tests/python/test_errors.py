@@ -148,5 +148,7 @@ def test_saved_programs(model, tmp_path):
     with refuses("is truncated"):
         intarsia.load(path)
     path.write_bytes(add_bias().SerializeToString())
+    with refuses("exists and is not a saved program"):
+        model.save(path)
     with refuses("is not a saved Intarsia program"):
         intarsia.load(path)

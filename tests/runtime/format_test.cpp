@@ -101,8 +101,20 @@ TEST_F(Format, AnUnfinishedWriteLeavesTheOldFile) {
   EXPECT_THAT(files_in(folder_), ElementsAre(path()));
 }
 
+TEST_F(Format, ReplacesOnlyASavedProgramOrAnEmptyFile) {
+  write_text(path(), "weights");
+  EXPECT_THAT([&] { saved_example(); }, refuses_with("exists and is not a saved program"));
+  EXPECT_EQ(read_text(path()), "weights");
+  EXPECT_THAT(files_in(folder_), ElementsAre(path()));
+
+  write_text(path(), "");
+  const std::string whole = saved_example();
+  write_text(path(), whole.substr(0, 20));
+  EXPECT_EQ(saved_example(), whole);
+}
+
 TEST_F(Format, SavesThroughALinkButNotOverAFolder) {
-  write_text(path(), "old");
+  write_text(path(), "");
   std::filesystem::create_symlink(path(), folder_ / "link");
   save_program(example_program(), folder_ / "link");
   EXPECT_TRUE(is_saved_program(path()));
