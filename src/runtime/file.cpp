@@ -10,6 +10,7 @@
 #include <random>
 #include <string_view>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "support/error.h"
@@ -93,8 +94,15 @@ OutputFile::OutputFile(const fs::path& path) : path_(path) {
   }
   check<InvalidInput>(path_.has_filename(), "cannot write '{}': it names no file", path.string());
   temporary_ = fmt::format("{}.{:08x}.tmp", path_.string(), std::random_device()());
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  struct stat old = {};
+  const bool replaces = stat(path_.c_str(), &old) == 0;
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (descriptor_ < 0) fail_with_errno<InvalidInput>("write", path);
+  if (replaces) {
+    // Not every user may give a file away, and not every file system has modes.
+    std::ignore = fchown(descriptor_, old.st_uid, old.st_gid);
+    std::ignore = fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+  }
 }
 
 OutputFile::~OutputFile() {

@@ -38,7 +38,7 @@ class InputFile {
 };
 
 /// A file that appears whole at `commit`, or not at all. Until then it has another name in the same folder:
-/// the final one with a suffix.
+/// the final one with a suffix. A file that it replaces hands on its permissions.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);

@@ -113,6 +113,15 @@ TEST_F(Format, ReplacesOnlyASavedProgramOrAnEmptyFile) {
   EXPECT_EQ(saved_example(), whole);
 }
 
+TEST_F(Format, AReplacedFileKeepsItsPermissions) {
+  saved_example();
+  for (const auto mode : {std::filesystem::perms{0600}, std::filesystem::perms{0666}}) {
+    permissions(path(), mode);
+    saved_example();
+    EXPECT_EQ(status(path()).permissions(), mode);
+  }
+}
+
 TEST_F(Format, SavesThroughALinkButNotOverAFolder) {
   write_text(path(), "");
   std::filesystem::create_symlink(path(), folder_ / "link");
