@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <random>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <tuple>
@@ -93,7 +95,8 @@ OutputFile::OutputFile(const fs::path& path) : path_(path) {
     path_ = target;
   }
   check<InvalidInput>(path_.has_filename(), "cannot write '{}': it names no file", path.string());
-  temporary_ = fmt::format("{}.{:08x}.tmp", path_.string(), std::random_device()());
+  const std::string suffix = fmt::format(".{:08x}.tmp", std::random_device()());
+  temporary_ = path_.parent_path() / (path_.filename().string().substr(0, NAME_MAX - suffix.size()) + suffix);
   struct stat old = {};
   const bool replaces = stat(path_.c_str(), &old) == 0;
   descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);

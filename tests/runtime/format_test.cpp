@@ -122,6 +122,12 @@ TEST_F(Format, AReplacedFileKeepsItsPermissions) {
   }
 }
 
+TEST_F(Format, SavesUnderTheLongestName) {
+  const std::filesystem::path longest = folder_ / std::string(255, 'n');
+  save_program(example_program(), longest);
+  EXPECT_THAT(files_in(folder_), ElementsAre(longest));
+}
+
 TEST_F(Format, SavesThroughALinkButNotOverAFolder) {
   write_text(path(), "");
   std::filesystem::create_symlink(path(), folder_ / "link");
