@@ -41,6 +41,11 @@ runtime::Program open_program(const Arguments& arguments) {
           std::get<LayoutTable>(options.layouts).empty() && options.io_layouts.empty(),
       "'{}' is already compiled, so --target, --outputs, --layout, --io-layout and --disable cannot apply",
       arguments.model.string());
+  const bool makes_inputs = arguments.inputs.empty() && arguments.timed && !arguments.json;
+  check<InvalidInput>(
+      options.shapes.empty() || makes_inputs,
+      "'{}' is already compiled, so --shape can only size random inputs, and this call makes none",
+      arguments.model.string());
   return runtime::load_program(arguments.model);
 }
 

@@ -87,7 +87,21 @@ def test_compile_saves_what_run_and_bench_open(command, folder):
     report = command("bench model.intarsia --shape x=9x4 --seconds 0 --threads 1").stdout
     assert intarsia.load(folder / "model.intarsia").plan()["kernels"][0]["name"] in report
     assert "(runs: 3, threads: 1)" in report
-    assert "already compiled" in command("run model.intarsia --disable fuse", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run --disable fuse",
+        "run --target cpu:avx2",
+        "run --shape x=9,4 --input x=x.npy",
+        "explain --shape x=9,4 --json",
+        "explain --shape x=9,4 --no-times",
+    ],
+)
+def test_a_saved_program_refuses_what_it_cannot_honour(command, line):
+    command("compile model.onnx -o model.intarsia")
+    assert "already compiled" in command(f"{line} model.intarsia", status=1).stderr
 
 
 def test_outputs_and_layouts(command, folder):
