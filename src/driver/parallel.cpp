@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -25,7 +26,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
   {
     std::vector<std::jthread> helpers;
     const size_t threads = std::min<size_t>(count, runtime::thread_count(std::nullopt));
-    while (helpers.size() + 1 < threads) helpers.emplace_back(work);
+    try {
+      while (helpers.size() + 1 < threads) helpers.emplace_back(work);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that started do it all.
+    }
     work();
   }
   for (const std::exception_ptr& error : errors) {
