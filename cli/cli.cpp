@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <new>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "cli/text.h"
 #include "runtime/thread_count.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::cli {
 namespace {
@@ -154,6 +156,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               arguments);
 }
 
+/// CLI11 would say only that a subcommand is required.
+void check_subcommand(const CLI::App& app, const std::string& word) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  if (word.starts_with('-') || std::ranges::count(commands, word, &CLI::App::get_name) > 0) return;
+  throw CLI::ValidationError(fmt::format("There is no subcommand {}; the subcommands are {}", quote(word),
+                                         join(commands, ", ", std::mem_fn(&CLI::App::get_name))));
+}
+
 int report(std::string_view message) {
   std::fflush(stdout);
   std::cerr << "error: " << printable(message) << '\n';
@@ -169,6 +179,7 @@ int execute(std::vector<std::string> arguments) {
     app.set_version_flag("--version", "intarsia " INTARSIA_VERSION);
     app.require_subcommand(1);
     add_commands(app, parsed);
+    if (!arguments.empty()) check_subcommand(app, arguments.front());
     std::ranges::reverse(arguments);  // As CLI11 wants them.
     app.parse(arguments);
     return std::fflush(stdout) == 0 ? 0 : report("cannot write to standard output");

@@ -149,6 +149,11 @@ def test_a_wrong_call_exits_with_2(command, line):
     assert "--help" in command(line, status=2).stderr
 
 
+@pytest.mark.parametrize("word", ["runn", "model.onnx"])
+def test_a_mistyped_subcommand_is_named(command, word):
+    assert f'no subcommand "{word}"; the subcommands are run, compile, ' in command(word, status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
