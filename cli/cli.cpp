@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <functional>
@@ -117,8 +118,13 @@ CLI::App& with_inputs(CLI::App& command, Arguments& arguments) {
 }
 
 CLI::App& with_timing(CLI::App& command, Arguments& arguments) {
-  command.add_option("--seconds", arguments.seconds, "How long to time it for")
-      ->check(CLI::NonNegativeNumber);
+  const auto set_seconds = [&arguments](double seconds) {
+    // CLI11's own ranges let NaN through.
+    if (!std::isfinite(seconds) || seconds < 0)
+      throw CLI::ValidationError("--seconds", "expected a finite number, 0 or more");
+    arguments.seconds = seconds;
+  };
+  command.add_option_function<double>("--seconds", set_seconds, "How long to time it for");
   return with_inputs(command, arguments);
 }
 

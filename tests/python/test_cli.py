@@ -143,6 +143,9 @@ def test_verify(command):
         "run model.onnx --io-layout x=NC --io-layout x=CN",
         "compile model.onnx",
         "compile model.onnx --emit poetry",
+        "bench model.onnx --seconds nan",
+        "bench model.onnx --seconds inf",
+        "bench model.onnx --seconds=-1",
     ],
 )
 def test_a_wrong_call_exits_with_2(command, line):
