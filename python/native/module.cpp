@@ -118,9 +118,11 @@ nb::list run(const Model& model, nb::handle feeds, nb::handle out) {
   return results;
 }
 
-std::string profile(const Model& model, nb::handle feeds, int runs) {
+std::string profile(const Model& model, nb::handle feeds, nb::handle runs) {
+  int count = 0;
+  check<InvalidInput>(nb::try_cast(runs, count), "runs must be an int, got {}", nb::repr(runs).c_str());
   const BorrowedFeeds inputs(model, feeds);
-  return without_gil([&] { return model.profile(inputs.feeds, runs); });
+  return without_gil([&] { return model.profile(inputs.feeds, count); });
 }
 
 /// A (name, type, shape) for each tensor, where a free size is its label or None.
@@ -181,7 +183,7 @@ void define(nb::module_& module) {
       .def("run", run, "feeds"_a.none(), "out"_a.none())
       .def("save", &Model::save, WithoutGil())
       .def("plan", &Model::plan)
-      .def("profile", profile, "feeds"_a.none(), "runs"_a);
+      .def("profile", profile, "feeds"_a.none(), "runs"_a.none());
 
   module.def("compile_file", nb::overload_cast<const std::filesystem::path&, const CompileOptions&>(compile),
              WithoutGil());

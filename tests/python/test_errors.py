@@ -68,6 +68,12 @@ def test_wrong_out(model, out, message):
         model.run({"x": X}, out=out)
 
 
+@pytest.mark.parametrize("runs", ["3", 2.5, None, 0])
+def test_wrong_runs(model, runs):
+    with refuses("runs must be"):
+        model.profile({"x": X}, runs=runs)
+
+
 def test_a_tensor_on_another_device(model):
     class OnGpu:
         def __dlpack__(self, **options):
