@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, Self
 
 from numpy.typing import NDArray
 
 from intarsia import _native
 from intarsia._arguments import StrPath, as_path
+from intarsia._errors import Unsupported
 
 
 class TensorInfo(NamedTuple):
@@ -28,6 +29,16 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<intarsia.Model inputs={self.inputs} outputs={self.outputs}>"
+
+    # A model never changes, so it serves as its own copy.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise Unsupported("a model cannot be pickled; use model.save(path) and intarsia.load(path) instead")
 
     @property
     def inputs(self) -> list[TensorInfo]:

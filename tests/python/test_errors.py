@@ -1,5 +1,6 @@
 """Wrong models, arguments and tensors are refused with a message that says what to change."""
 
+import copy
 import pickle
 import re
 
@@ -26,6 +27,12 @@ def model():
 def test_errors_share_a_base_and_cross_processes(error):
     assert issubclass(error, intarsia.Error)
     assert type(pickle.loads(pickle.dumps(error("why")))) is error
+
+
+def test_a_model_can_be_copied_but_not_pickled(model):
+    assert copy.copy(model) is copy.deepcopy(model) is model
+    with refuses("use model.save(path) and intarsia.load(path)", intarsia.Unsupported):
+        pickle.dumps(model)
 
 
 @pytest.mark.parametrize(
