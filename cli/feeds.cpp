@@ -9,6 +9,7 @@
 #include "cli/text.h"
 #include "support/dispatch.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::cli {
 namespace {
@@ -32,7 +33,7 @@ Feeds random_feeds(const std::vector<TensorInfo>& inputs, const Arguments& argum
   const auto& shapes = arguments.options.shapes;
   for (const auto& [name, shape] : shapes) {
     check<InvalidInput>(std::ranges::count(inputs, name, &TensorInfo::name) > 0,
-                        "--shape names '{}', which is not an input of the model", name);
+                        "--shape names {}, which is not an input of the model", quote(name));
   }
 
   fmt::print(stderr, "No --input was given, so the inputs are random (seed {}):\n", arguments.seed);

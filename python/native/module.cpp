@@ -22,6 +22,7 @@
 #include "cli/peak.h"
 #include "intarsia/model.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::python {
 namespace {
@@ -66,8 +67,8 @@ void translate_error(const std::exception_ptr& thrown, void*) {
 std::string expectation(const Model& model, const std::string& name) {
   const std::vector<TensorInfo> inputs = model.inputs();
   const auto input = std::ranges::find(inputs, name, &TensorInfo::name);
-  if (input == inputs.end()) return fmt::format("unknown input '{}'", name);
-  return fmt::format("input '{}' (expected an array of {})", name, info(input->type).name);
+  if (input == inputs.end()) return fmt::format("unknown input {}", quote(name));
+  return fmt::format("input {} (expected an array of {})", quote(name), info(input->type).name);
 }
 
 /// The caller's inputs, held for the length of one call.

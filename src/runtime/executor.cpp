@@ -11,6 +11,7 @@
 #include "runtime/validate.h"
 #include "runtime/workspace.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::runtime {
 namespace {
@@ -49,8 +50,9 @@ void check_out(const Program& program, std::span<const int64_t> registers, std::
   check_outputs(program, registers, out);
   for (size_t i = 0; i < out.size(); ++i) {
     for (size_t j = 0; j < i; ++j) {
-      check<InvalidInput>(!overlap(out[i], out[j]), "outputs '{}' and '{}' were given the same memory",
-                          program.outputs[j].name, program.outputs[i].name);
+      if (!overlap(out[i], out[j])) continue;
+      fail<InvalidInput>("outputs {} and {} were given the same memory", quote(program.outputs[j].name),
+                         quote(program.outputs[i].name));
     }
   }
 }

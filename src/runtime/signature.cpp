@@ -7,13 +7,13 @@
 
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::runtime {
 namespace {
 
-/// "'a', 'b'"
 std::string quoted(const std::vector<std::string_view>& names) {
-  return names.empty() ? "none" : fmt::format("'{}'", fmt::join(names, "', '"));
+  return names.empty() ? "none" : join(names, ", ", quote);
 }
 
 [[noreturn]] void refuse_names(const Program& program, const std::map<std::string, Tensor>& feeds) {
@@ -42,9 +42,11 @@ bool has_shape(const Tensor& tensor, const Port& port, std::span<const int64_t> 
 
 void check_tensor(std::string_view role, const Tensor& tensor, const Port& port,
                   std::span<const int64_t> registers, FreeSizes free) {
-  check<InvalidInput>(tensor.type() == port.type, "{} '{}': expected type {}, got {}", role, port.name,
-                      info(port.type).name, info(tensor.type()).name);
-  check<InvalidInput>(tensor.data() || tensor.size() == 0, "{} '{}' has no data", role, port.name);
+  if (tensor.type() != port.type) {
+    fail<InvalidInput>("{} {}: expected type {}, got {}", role, quote(port.name), info(port.type).name,
+                       info(tensor.type()).name);
+  }
+  if (!tensor.data() && tensor.size() > 0) fail<InvalidInput>("{} {} has no data", role, quote(port.name));
   // A default Tensor has the shape of a scalar, but no element.
   if (has_shape(tensor, port, registers, free) && (tensor.size() > 0 || !port.shape.empty())) return;
 
@@ -54,8 +56,8 @@ void check_tensor(std::string_view role, const Tensor& tensor, const Port& port,
     expected.push_back(!any ? std::to_string(registers[size]) : name.empty() ? "?" : name);
   }
   const size_t rank = tensor.shape().size();
-  fail<InvalidInput>("{} '{}': expected shape [{}], got [{}]{}", role, port.name, fmt::join(expected, ", "),
-                     fmt::join(tensor.shape(), ", "),
+  fail<InvalidInput>("{} {}: expected shape [{}], got [{}]{}", role, quote(port.name),
+                     fmt::join(expected, ", "), fmt::join(tensor.shape(), ", "),
                      rank == expected.size() ? "" : fmt::format(" (rank {}, not {})", rank, expected.size()));
 }
 
@@ -95,7 +97,7 @@ int64_t evaluate(const SizeStep& step, std::span<const int64_t> registers) {
   for (const Register value : requirement.shown) shown.push_back(registers[value]);
   if (!shown.empty()) message += fmt::format(" (got {})", fmt::join(shown, " and "));
   for (const uint32_t input : requirement.inputs) {
-    message += fmt::format("; input '{}' has shape [{}]", program.inputs[input].name,
+    message += fmt::format("; input {} has shape [{}]", quote(program.inputs[input].name),
                            fmt::join(inputs[input].shape(), ", "));
   }
   throw InvalidInput(message);

@@ -69,7 +69,7 @@ def test_run_announces_seeded_random_inputs(command):
 
 def test_run_refuses_only_some_of_the_inputs(command, folder):
     onnx.save(product_and_difference(), folder / "model.onnx")
-    assert "missing input 'b'" in command("run model.onnx --input a=x.npy", status=1).stderr
+    assert 'missing input "b"' in command("run model.onnx --input a=x.npy", status=1).stderr
 
 
 def test_names_stay_text(command, folder):
@@ -162,10 +162,10 @@ def test_a_mistyped_subcommand_is_named(command, word):
     [
         ("run absent.onnx", "absent.onnx': No such file"),
         ("run x.npy", "x.npy"),
-        ("run model.onnx --input z=x.npy", "unknown input 'z'"),
+        ("run model.onnx --input z=x.npy", 'unknown input "z"'),
         ("run model.onnx --input x=model.onnx", "model.onnx: this is not a .npy file"),
         ("run model.onnx --output x.npy", "cannot make the folder"),
-        ("verify model.onnx --input z=x.npy", "unknown input 'z'"),
+        ("verify model.onnx --input z=x.npy", 'unknown input "z"'),
         ("compile model.onnx -o model.onnx", "'model.onnx' exists and is not a saved program"),
     ],
 )

@@ -38,19 +38,19 @@ def test_a_model_can_be_copied_but_not_pickled(model):
 @pytest.mark.parametrize(
     ("feeds", "message"),
     [
-        ({}, "missing input 'x'"),
-        ({"X": X}, "unknown input 'X'; the model's inputs are 'x'"),
-        ({"x": X, "extra": X}, "unknown input 'extra'"),
-        ({"x\udcff": X}, "unknown input 'x\udcff'"),
+        ({}, 'missing input "x"'),
+        ({"X": X}, 'unknown input "X"; the model\'s inputs are "x"'),
+        ({"x": X, "extra": X}, 'unknown input "extra"'),
+        ({"x\udcff": X}, 'unknown input "x\udcff"'),
         ({0: X}, "name must be a str, got int"),
         ([X], "feeds must map input names to arrays, got list"),
         (None, "feeds must map input names to arrays, got NoneType"),
-        ({"x": X.astype(np.float64)}, "input 'x': expected type float32, got float64"),
-        ({"x": X.astype(np.complex64)}, "input 'x' (expected an array of float32): got the unsupported type"),
-        ({"x": X.tolist()}, "input 'x' (expected an array of float32): got list"),
-        ({"x": None}, "input 'x' (expected an array of float32): got NoneType"),
-        ({"x": X[0]}, "input 'x': expected shape [batch, 4], got [4] (rank 1, not 2)"),
-        ({"x": X[:, :3]}, "input 'x': expected shape [batch, 4], got [2, 3]"),
+        ({"x": X.astype(np.float64)}, 'input "x": expected type float32, got float64'),
+        ({"x": X.astype(np.complex64)}, 'input "x" (expected an array of float32): got the unsupported type'),
+        ({"x": X.tolist()}, 'input "x" (expected an array of float32): got list'),
+        ({"x": None}, 'input "x" (expected an array of float32): got NoneType'),
+        ({"x": X[0]}, 'input "x": expected shape [batch, 4], got [4] (rank 1, not 2)'),
+        ({"x": X[:, :3]}, 'input "x": expected shape [batch, 4], got [2, 3]'),
     ],
     ids=lambda value: ascii(value) if isinstance(value, str) else "",
 )
@@ -66,8 +66,8 @@ def test_wrong_feeds(model, feeds, message):
         (X.copy(), "out must be a list"),
         ([None], "out[0]: got NoneType"),
         ([np.broadcast_to(X, X.shape)], "out[0]: got a read-only array"),
-        ([np.zeros((2, 4))], "output 'y': expected type float32, got float64"),
-        ([np.zeros((3, 4), np.float32)], "output 'y': expected shape [2, 4], got [3, 4]"),
+        ([np.zeros((2, 4))], 'output "y": expected type float32, got float64'),
+        ([np.zeros((3, 4), np.float32)], 'output "y": expected shape [2, 4], got [3, 4]'),
     ],
 )
 def test_wrong_out(model, out, message):
@@ -92,9 +92,9 @@ def test_a_tensor_on_another_device(model):
 
 def test_only_some_inputs_or_sizes_that_disagree():
     model = intarsia.compile(product_and_difference())
-    with refuses("missing input 'b'"):
+    with refuses('missing input "b"'):
         model.run({"a": X})
-    with refuses("input 'a' has shape [2, 4]"):
+    with refuses('input "a" has shape [2, 4]'):
         model.run({"a": X, "b": random_rows(3)})
 
 

@@ -34,10 +34,10 @@ TEST(Executor, NamesWhatIsWrongWithAnInput) {
   const Executor executor(example_program());
   const auto running = [&](const Tensor& x) { return [&executor, x] { run(executor, x); }; };
   EXPECT_THAT(running(Tensor(ElementType::F64, {2, 4})),
-              refuses_with("input 'x': expected type float32, got float64"));
-  EXPECT_THAT(running(counting({2, 5})), refuses_with("input 'x': expected shape [rows, 4], got [2, 5]"));
+              refuses_with(R"(input "x": expected type float32, got float64)"));
+  EXPECT_THAT(running(counting({2, 5})), refuses_with(R"(input "x": expected shape [rows, 4], got [2, 5])"));
   EXPECT_THAT(running(counting({4})), refuses_with("got [4] (rank 1, not 2)"));
-  EXPECT_THAT(running(Tensor(ElementType::F32, {2, 4}, nullptr)), refuses_with("input 'x' has no data"));
+  EXPECT_THAT(running(Tensor(ElementType::F32, {2, 4}, nullptr)), refuses_with(R"(input "x" has no data)"));
   EXPECT_THAT([&] { executor.run({}); }, refuses_with("expected 1 input, got 0"));
 }
 
@@ -45,7 +45,7 @@ TEST(Executor, ChecksRequirementsOnEveryCall) {
   const Executor executor(example_program());
   for (int attempt = 0; attempt < 2; ++attempt) {
     EXPECT_THAT([&] { run(executor, counting({100'001, kWidth})); },
-                refuses_with("too many rows (got 100001 and 100000); input 'x' has shape [100001, 4]"));
+                refuses_with(R"(too many rows (got 100001 and 100000); input "x" has shape [100001, 4])"));
   }
   EXPECT_THAT(values(run(executor, counting({1, kWidth}))), ElementsAre(110, 113, 116, 119));
 }
@@ -70,7 +70,7 @@ TEST(Executor, WritesIntoTheCallersTensors) {
 
   const Tensor small = counting({8, kWidth});
   EXPECT_THAT([&] { executor.run_into({&x, 1}, {&small, 1}); },
-              refuses_with("output 'y': expected shape [9, 4], got [8, 4]"));
+              refuses_with(R"(output "y": expected shape [9, 4], got [8, 4])"));
   EXPECT_THAT([&] { executor.run_into({&x, 1}, {}); }, refuses_with("expected 1 output, got 0"));
 }
 
@@ -182,9 +182,9 @@ TEST(Signature, NamesMissingAndUnknownInputs) {
   const Tensor mask = counting({});
   EXPECT_EQ(order_inputs(program, {{"mask", mask}, {"x", x}})[0].data(), x.data());
   EXPECT_THAT([&] { order_inputs(program, {{"x", x}}); },
-              refuses_with("missing input 'mask'; the model's inputs are 'x', 'mask'"));
+              refuses_with(R"(missing input "mask"; the model's inputs are "x", "mask")"));
   EXPECT_THAT([&] { order_inputs(program, {{"x", x}, {"Mask", mask}}); },
-              refuses_with("unknown input 'Mask'"));
+              refuses_with(R"(unknown input "Mask")"));
 }
 
 TEST(Signature, EvaluatesEverySizeOperation) {
