@@ -81,6 +81,13 @@ def test_wrong_runs(model, runs):
         model.profile({"x": X}, runs=runs)
 
 
+def test_an_initialiser_that_is_also_an_input_is_a_constant():
+    proto = add_bias()
+    proto.graph.input.append(helper.make_tensor_value_info("bias", ROWS[0], [4]))
+    with refuses('unknown input "bias"'):
+        intarsia.compile(proto).run({"x": X, "bias": X[0]})
+
+
 def test_a_tensor_on_another_device(model):
     class OnGpu:
         def __dlpack__(self, **options):
