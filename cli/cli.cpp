@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <new>
 #include <utility>
@@ -13,6 +15,7 @@
 #include "cli/text.h"
 #include "runtime/thread_count.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::cli {
 namespace {
@@ -115,8 +118,13 @@ CLI::App& with_inputs(CLI::App& command, Arguments& arguments) {
 }
 
 CLI::App& with_timing(CLI::App& command, Arguments& arguments) {
-  command.add_option("--seconds", arguments.seconds, "How long to time it for")
-      ->check(CLI::NonNegativeNumber);
+  const auto set_seconds = [&arguments](double seconds) {
+    // CLI11's own ranges let NaN through.
+    if (!std::isfinite(seconds) || seconds < 0)
+      throw CLI::ValidationError("--seconds", "expected a finite number, 0 or more");
+    arguments.seconds = seconds;
+  };
+  command.add_option_function<double>("--seconds", set_seconds, "How long to time it for");
   return with_inputs(command, arguments);
 }
 
@@ -154,6 +162,14 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               arguments);
 }
 
+/// CLI11 would say only that a subcommand is required.
+void check_subcommand(const CLI::App& app, const std::string& word) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands({});
+  if (word.starts_with('-') || std::ranges::count(commands, word, &CLI::App::get_name) > 0) return;
+  throw CLI::ValidationError(fmt::format("There is no subcommand {}; the subcommands are {}", quote(word),
+                                         join(commands, ", ", std::mem_fn(&CLI::App::get_name))));
+}
+
 int report(std::string_view message) {
   std::fflush(stdout);
   std::cerr << "error: " << printable(message) << '\n';
@@ -169,6 +185,7 @@ int execute(std::vector<std::string> arguments) {
     app.set_version_flag("--version", "intarsia " INTARSIA_VERSION);
     app.require_subcommand(1);
     add_commands(app, parsed);
+    if (!arguments.empty()) check_subcommand(app, arguments.front());
     std::ranges::reverse(arguments);  // As CLI11 wants them.
     app.parse(arguments);
     return std::fflush(stdout) == 0 ? 0 : report("cannot write to standard output");

@@ -41,16 +41,15 @@ runtime::Program open_program(const Arguments& arguments) {
           std::get<LayoutTable>(options.layouts).empty() && options.io_layouts.empty(),
       "'{}' is already compiled, so --target, --outputs, --layout, --io-layout and --disable cannot apply",
       arguments.model.string());
+  const bool makes_inputs = arguments.inputs.empty() && arguments.timed && !arguments.json;
+  check<InvalidInput>(
+      options.shapes.empty() || makes_inputs,
+      "'{}' is already compiled, so --shape can only size random inputs, and this call makes none",
+      arguments.model.string());
   return runtime::load_program(arguments.model);
 }
 
 Model open_model(const Arguments& arguments) { return {open_program(arguments), arguments.options.threads}; }
-
-void check_spares_model(const std::filesystem::path& path, const Arguments& arguments) {
-  std::error_code absent;
-  check<InvalidInput>(!std::filesystem::equivalent(arguments.model, path, absent),
-                      "the output would overwrite the model '{}'", arguments.model.string());
-}
 
 void run_command(const Arguments& arguments) {
   const Model model = open_model(arguments);
@@ -82,7 +81,6 @@ void compile_command(const Arguments& arguments) {
     fmt::print("{}", driver::emit(driver::import_graph(arguments.model, options), options, *arguments.emit));
   }
   if (arguments.output) {
-    check_spares_model(*arguments.output, arguments);
     runtime::save_program(driver::compile_program(arguments.model, options), *arguments.output);
   }
 }

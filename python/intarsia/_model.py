@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, Self
 
 from numpy.typing import NDArray
 
 from intarsia import _native
 from intarsia._arguments import StrPath, as_path
+from intarsia._errors import Unsupported
 
 
 class TensorInfo(NamedTuple):
@@ -28,6 +29,16 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<intarsia.Model inputs={self.inputs} outputs={self.outputs}>"
+
+    # A model never changes, so it serves as its own copy.
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise Unsupported("a model cannot be pickled; use model.save(path) and intarsia.load(path) instead")
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -53,7 +64,10 @@ class Model:
         return self._native.run(feeds, out)
 
     def save(self, path: StrPath) -> None:
-        """Writes a program that `load` opens without compiling. The file appears whole or not at all."""
+        """Writes a program that `load` opens without compiling. The file appears whole or not at all.
+
+        It replaces only a saved program or an empty file.
+        """
         self._native.save(as_path(path))
 
     def plan(self) -> dict[str, Any]:

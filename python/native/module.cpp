@@ -22,6 +22,7 @@
 #include "cli/peak.h"
 #include "intarsia/model.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::python {
 namespace {
@@ -66,8 +67,8 @@ void translate_error(const std::exception_ptr& thrown, void*) {
 std::string expectation(const Model& model, const std::string& name) {
   const std::vector<TensorInfo> inputs = model.inputs();
   const auto input = std::ranges::find(inputs, name, &TensorInfo::name);
-  if (input == inputs.end()) return fmt::format("unknown input '{}'", name);
-  return fmt::format("input '{}' (expected an array of {})", name, info(input->type).name);
+  if (input == inputs.end()) return fmt::format("unknown input {}", quote(name));
+  return fmt::format("input {} (expected an array of {})", quote(name), info(input->type).name);
 }
 
 /// The caller's inputs, held for the length of one call.
@@ -118,9 +119,11 @@ nb::list run(const Model& model, nb::handle feeds, nb::handle out) {
   return results;
 }
 
-std::string profile(const Model& model, nb::handle feeds, int runs) {
+std::string profile(const Model& model, nb::handle feeds, nb::handle runs) {
+  int count = 0;
+  check<InvalidInput>(nb::try_cast(runs, count), "runs must be an int, got {}", nb::repr(runs).c_str());
   const BorrowedFeeds inputs(model, feeds);
-  return without_gil([&] { return model.profile(inputs.feeds, runs); });
+  return without_gil([&] { return model.profile(inputs.feeds, count); });
 }
 
 /// A (name, type, shape) for each tensor, where a free size is its label or None.
@@ -181,7 +184,7 @@ void define(nb::module_& module) {
       .def("run", run, "feeds"_a.none(), "out"_a.none())
       .def("save", &Model::save, WithoutGil())
       .def("plan", &Model::plan)
-      .def("profile", profile, "feeds"_a.none(), "runs"_a);
+      .def("profile", profile, "feeds"_a.none(), "runs"_a.none());
 
   module.def("compile_file", nb::overload_cast<const std::filesystem::path&, const CompileOptions&>(compile),
              WithoutGil());

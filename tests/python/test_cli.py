@@ -69,7 +69,7 @@ def test_run_announces_seeded_random_inputs(command):
 
 def test_run_refuses_only_some_of_the_inputs(command, folder):
     onnx.save(product_and_difference(), folder / "model.onnx")
-    assert "missing input 'b'" in command("run model.onnx --input a=x.npy", status=1).stderr
+    assert 'missing input "b"' in command("run model.onnx --input a=x.npy", status=1).stderr
 
 
 def test_names_stay_text(command, folder):
@@ -87,7 +87,21 @@ def test_compile_saves_what_run_and_bench_open(command, folder):
     report = command("bench model.intarsia --shape x=9x4 --seconds 0 --threads 1").stdout
     assert intarsia.load(folder / "model.intarsia").plan()["kernels"][0]["name"] in report
     assert "(runs: 3, threads: 1)" in report
-    assert "already compiled" in command("run model.intarsia --disable fuse", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run --disable fuse",
+        "run --target cpu:avx2",
+        "run --shape x=9,4 --input x=x.npy",
+        "explain --shape x=9,4 --json",
+        "explain --shape x=9,4 --no-times",
+    ],
+)
+def test_a_saved_program_refuses_what_it_cannot_honour(command, line):
+    command("compile model.onnx -o model.intarsia")
+    assert "already compiled" in command(f"{line} model.intarsia", status=1).stderr
 
 
 def test_outputs_and_layouts(command, folder):
@@ -129,10 +143,18 @@ def test_verify(command):
         "run model.onnx --io-layout x=NC --io-layout x=CN",
         "compile model.onnx",
         "compile model.onnx --emit poetry",
+        "bench model.onnx --seconds nan",
+        "bench model.onnx --seconds inf",
+        "bench model.onnx --seconds=-1",
     ],
 )
 def test_a_wrong_call_exits_with_2(command, line):
     assert "--help" in command(line, status=2).stderr
+
+
+@pytest.mark.parametrize("word", ["runn", "model.onnx"])
+def test_a_mistyped_subcommand_is_named(command, word):
+    assert f'no subcommand "{word}"; the subcommands are run, compile, ' in command(word, status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -140,11 +162,11 @@ def test_a_wrong_call_exits_with_2(command, line):
     [
         ("run absent.onnx", "absent.onnx': No such file"),
         ("run x.npy", "x.npy"),
-        ("run model.onnx --input z=x.npy", "unknown input 'z'"),
+        ("run model.onnx --input z=x.npy", 'unknown input "z"'),
         ("run model.onnx --input x=model.onnx", "model.onnx: this is not a .npy file"),
         ("run model.onnx --output x.npy", "cannot make the folder"),
-        ("verify model.onnx --input z=x.npy", "unknown input 'z'"),
-        ("compile model.onnx -o model.onnx", "would overwrite the model"),
+        ("verify model.onnx --input z=x.npy", 'unknown input "z"'),
+        ("compile model.onnx -o model.onnx", "'model.onnx' exists and is not a saved program"),
     ],
 )
 def test_a_failure_exits_with_1(command, line, message):

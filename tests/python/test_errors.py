@@ -1,5 +1,6 @@
 """Wrong models, arguments and tensors are refused with a message that says what to change."""
 
+import copy
 import pickle
 import re
 
@@ -28,22 +29,28 @@ def test_errors_share_a_base_and_cross_processes(error):
     assert type(pickle.loads(pickle.dumps(error("why")))) is error
 
 
+def test_a_model_can_be_copied_but_not_pickled(model):
+    assert copy.copy(model) is copy.deepcopy(model) is model
+    with refuses("use model.save(path) and intarsia.load(path)", intarsia.Unsupported):
+        pickle.dumps(model)
+
+
 @pytest.mark.parametrize(
     ("feeds", "message"),
     [
-        ({}, "missing input 'x'"),
-        ({"X": X}, "unknown input 'X'; the model's inputs are 'x'"),
-        ({"x": X, "extra": X}, "unknown input 'extra'"),
-        ({"x\udcff": X}, "unknown input 'x\udcff'"),
+        ({}, 'missing input "x"'),
+        ({"X": X}, 'unknown input "X"; the model\'s inputs are "x"'),
+        ({"x": X, "extra": X}, 'unknown input "extra"'),
+        ({"x\udcff": X}, 'unknown input "x\udcff"'),
         ({0: X}, "name must be a str, got int"),
         ([X], "feeds must map input names to arrays, got list"),
         (None, "feeds must map input names to arrays, got NoneType"),
-        ({"x": X.astype(np.float64)}, "input 'x': expected type float32, got float64"),
-        ({"x": X.astype(np.complex64)}, "input 'x' (expected an array of float32): got the unsupported type"),
-        ({"x": X.tolist()}, "input 'x' (expected an array of float32): got list"),
-        ({"x": None}, "input 'x' (expected an array of float32): got NoneType"),
-        ({"x": X[0]}, "input 'x': expected shape [batch, 4], got [4] (rank 1, not 2)"),
-        ({"x": X[:, :3]}, "input 'x': expected shape [batch, 4], got [2, 3]"),
+        ({"x": X.astype(np.float64)}, 'input "x": expected type float32, got float64'),
+        ({"x": X.astype(np.complex64)}, 'input "x" (expected an array of float32): got the unsupported type'),
+        ({"x": X.tolist()}, 'input "x" (expected an array of float32): got list'),
+        ({"x": None}, 'input "x" (expected an array of float32): got NoneType'),
+        ({"x": X[0]}, 'input "x": expected shape [batch, 4], got [4] (rank 1, not 2)'),
+        ({"x": X[:, :3]}, 'input "x": expected shape [batch, 4], got [2, 3]'),
     ],
     ids=lambda value: ascii(value) if isinstance(value, str) else "",
 )
@@ -59,13 +66,26 @@ def test_wrong_feeds(model, feeds, message):
         (X.copy(), "out must be a list"),
         ([None], "out[0]: got NoneType"),
         ([np.broadcast_to(X, X.shape)], "out[0]: got a read-only array"),
-        ([np.zeros((2, 4))], "output 'y': expected type float32, got float64"),
-        ([np.zeros((3, 4), np.float32)], "output 'y': expected shape [2, 4], got [3, 4]"),
+        ([np.zeros((2, 4))], 'output "y": expected type float32, got float64'),
+        ([np.zeros((3, 4), np.float32)], 'output "y": expected shape [2, 4], got [3, 4]'),
     ],
 )
 def test_wrong_out(model, out, message):
     with refuses(message):
         model.run({"x": X}, out=out)
+
+
+@pytest.mark.parametrize("runs", ["3", 2.5, None, 0])
+def test_wrong_runs(model, runs):
+    with refuses("runs must be"):
+        model.profile({"x": X}, runs=runs)
+
+
+def test_an_initialiser_that_is_also_an_input_is_a_constant():
+    proto = add_bias()
+    proto.graph.input.append(helper.make_tensor_value_info("bias", ROWS[0], [4]))
+    with refuses('unknown input "bias"'):
+        intarsia.compile(proto).run({"x": X, "bias": X[0]})
 
 
 def test_a_tensor_on_another_device(model):
@@ -79,9 +99,9 @@ def test_a_tensor_on_another_device(model):
 
 def test_only_some_inputs_or_sizes_that_disagree():
     model = intarsia.compile(product_and_difference())
-    with refuses("missing input 'b'"):
+    with refuses('missing input "b"'):
         model.run({"a": X})
-    with refuses("input 'a' has shape [2, 4]"):
+    with refuses('input "a" has shape [2, 4]'):
         model.run({"a": X, "b": random_rows(3)})
 
 
@@ -148,5 +168,7 @@ def test_saved_programs(model, tmp_path):
     with refuses("is truncated"):
         intarsia.load(path)
     path.write_bytes(add_bias().SerializeToString())
+    with refuses("exists and is not a saved program"):
+        model.save(path)
     with refuses("is not a saved Intarsia program"):
         intarsia.load(path)

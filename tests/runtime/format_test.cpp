@@ -101,8 +101,35 @@ TEST_F(Format, AnUnfinishedWriteLeavesTheOldFile) {
   EXPECT_THAT(files_in(folder_), ElementsAre(path()));
 }
 
+TEST_F(Format, ReplacesOnlyASavedProgramOrAnEmptyFile) {
+  write_text(path(), "weights");
+  EXPECT_THAT([&] { saved_example(); }, refuses_with("exists and is not a saved program"));
+  EXPECT_EQ(read_text(path()), "weights");
+  EXPECT_THAT(files_in(folder_), ElementsAre(path()));
+
+  write_text(path(), "");
+  const std::string whole = saved_example();
+  write_text(path(), whole.substr(0, 20));
+  EXPECT_EQ(saved_example(), whole);
+}
+
+TEST_F(Format, AReplacedFileKeepsItsPermissions) {
+  saved_example();
+  for (const auto mode : {std::filesystem::perms{0600}, std::filesystem::perms{0666}}) {
+    permissions(path(), mode);
+    saved_example();
+    EXPECT_EQ(status(path()).permissions(), mode);
+  }
+}
+
+TEST_F(Format, SavesUnderTheLongestName) {
+  const std::filesystem::path longest = folder_ / std::string(255, 'n');
+  save_program(example_program(), longest);
+  EXPECT_THAT(files_in(folder_), ElementsAre(longest));
+}
+
 TEST_F(Format, SavesThroughALinkButNotOverAFolder) {
-  write_text(path(), "old");
+  write_text(path(), "");
   std::filesystem::create_symlink(path(), folder_ / "link");
   save_program(example_program(), folder_ / "link");
   EXPECT_TRUE(is_saved_program(path()));
