@@ -108,7 +108,7 @@ class ChainJoiner {
       link.written.push_back(*written);
       if (axis == link.axes.back()) break;
       const auto read = as_result_axis(reader, subscript);
-      if (!read) return std::nullopt;
+      if (!read || read->extent() != written->extent()) return std::nullopt;
       link.read.push_back(*read);
     }
     if (!add_row_axis(link, reader, (*reads.begin())[link.axes.back()])) return std::nullopt;

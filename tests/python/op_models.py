@@ -1,5 +1,7 @@
 """Models of one node or a few, and their comparison with an oracle."""
 
+import re
+
 import numpy as np
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -25,6 +27,15 @@ def random_array(rng, shape, dtype=np.float32):
     if dtype == np.bool_:
         return np.asarray(rng.random(shape) < 0.5)
     return np.asarray(rng.integers(max(np.iinfo(dtype).min, -100), 100, shape, dtype))
+
+
+def stored(array, layout):
+    """An NCHW array as it lies in a layout that has at most one block for each axis."""
+    blocks = {letter.upper(): int(size) for size, letter in re.findall(r"(\d+)([a-z])", layout)}
+    sizes = [blocks.get(letter, 1) for letter in "NCHW"]
+    padded = np.pad(array, [(0, -size % block) for size, block in zip(array.shape, sizes, strict=True)])
+    digits = [d for size, block in zip(padded.shape, sizes, strict=True) for d in (size // block, block)]
+    return np.einsum("NnCcHhWw->" + re.sub(r"\d", "", layout), padded.reshape(digits)).copy()
 
 
 def constant(values, dtype=None):

@@ -51,6 +51,12 @@ def test_fixed_sizes(compiled, name):
     check(compiled(name), name)
 
 
+@pytest.mark.parametrize("name", ["shufflenet_v2", "shufflenet_v2_free", "densenet121", "convnext_tiny"])
+def test_few_kernels_only_move_data(compiled, name):
+    copies = [kernel["nodes"] for kernel in compiled(name).plan()["kernels"] if kernel["flops"] == 0]
+    assert len(copies) <= 2
+
+
 @pytest.mark.parametrize("size", IMAGE_SIZES, ids=str)
 def test_free_image_sizes(compiled, size):
     check(compiled("shufflenet_v2_free"), "shufflenet_v2_free", *size)

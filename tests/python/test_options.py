@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from onnx.helper import make_node
-from op_models import graph_model, random_array, reference
+from op_models import graph_model, random_array, reference, stored
 from small_models import CONVOLUTION_INPUT, two_convolutions
 
 import intarsia
@@ -14,15 +14,6 @@ from bench.accuracy import assert_close
 X = CONVOLUTION_INPUT
 FEEDS = {"x": X}
 MODEL = two_convolutions()
-
-
-def stored(array, layout):
-    """An NCHW array as it lies in a layout that has at most one block for each axis."""
-    blocks = {letter.upper(): int(size) for size, letter in re.findall(r"(\d+)([a-z])", layout)}
-    sizes = [blocks.get(letter, 1) for letter in "NCHW"]
-    padded = np.pad(array, [(0, -size % block) for size, block in zip(array.shape, sizes, strict=True)])
-    digits = [d for size, block in zip(padded.shape, sizes, strict=True) for d in (size // block, block)]
-    return np.einsum("NnCcHhWw->" + re.sub(r"\d", "", layout), padded.reshape(digits)).copy()
 
 
 def arithmetic_layouts(model, node):
