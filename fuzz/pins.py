@@ -70,19 +70,22 @@ def pin_options(case: Case) -> dict[str, Any]:
     }
 
 
-def _is_dead(case: Case, node: Node) -> bool:
-    """As when a slice of a concatenation misses its piece. The compiler may then leave the node out."""
-    return not changes_outputs(case, lambda other, y: np.asarray(y == 0, y.dtype) if other is node else y)
+def _are_dead(case: Case, names: list[str]) -> bool:
+    """As when a slice of a concatenation misses its piece. The compiler may then leave these tensors out."""
+    return not changes_outputs(case, lambda _, name, y: np.asarray(y == 0, y.dtype) if name in names else y)
 
 
 def check_pins(case: Case, plan: dict[str, Any]) -> None:
-    """One of a node's kernels must have its data and weight layouts, and one its result's."""
+    """Each pin must show in one of its node's kernels, and a layer's data and weight pins in the same."""
     for node in case.nodes:
         pin = case.node_layouts.get(node.name) or case.op_layouts.get(node.op, [])
         shown = [kernel["layouts"] for kernel in plan["kernels"] if node.name in kernel["nodes"]]
-        # Each piece of a concatenation has a kernel of its own.
-        for part in [[layout] for layout in pin] if node.op == "Concat" else (pin[:2], pin[2:]):
+        for part in (pin[:2], pin[2:]) if node.op in LAYERS else [[layout] for layout in pin]:
             wanted = {parse(layout) for layout in part if layout}
-            kept = not wanted or any(wanted <= set(map(parse, layouts)) for layouts in shown)
-            if not kept and (shown or not _is_dead(case, node)):
+            if not wanted or any(wanted <= set(map(parse, layouts)) for layouts in shown):
+                continue
+            is_first_of_several = len(node.outputs) > 1 and part == pin[-1:] and len(pin) > 1
+            if (shown and not is_first_of_several) or not _are_dead(
+                case, node.outputs[: 1 if shown else None]
+            ):
                 raise BrokenPin(f"{node.op} {node.name} is pinned to {pin}, but its kernels have {shown}")

@@ -36,6 +36,10 @@ def require(condition: object) -> None:
         raise Unfit
 
 
+# Sees each result of each node, with its name, and returns what stands for it.
+Disturbance = Callable[[Node, str, Array], Array]
+
+
 def _max_pool(x: Array, attributes: dict[str, Any]) -> Array:
     """The reference loops over the elements in Python, which would take most of a seed's time."""
     rank = x.ndim - 2
@@ -81,16 +85,16 @@ def evaluate_node(node: Node, tensors: Arrays) -> list[Array]:
     return results
 
 
-def evaluate(case: Case, run: int, disturb: Callable[[Node, Array], Array] = lambda _, y: y) -> Arrays:
-    """Every tensor of the graph. Each result passes through `disturb`."""
+def evaluate(case: Case, run: int, disturb: Disturbance = lambda _node, _name, y: y) -> Arrays:
+    """Every tensor of the graph."""
     tensors = case.feeds(run) | case.weights()
     for node in case.nodes:
-        results = [disturb(node, y) for y in evaluate_node(node, tensors)]
-        tensors.update(zip(node.outputs, results, strict=True))
+        results = zip(node.outputs, evaluate_node(node, tensors), strict=True)
+        tensors |= {name: disturb(node, name, y) for name, y in results}
     return tensors
 
 
-def changes_outputs(case: Case, disturb: Callable[[Node, Array], Array]) -> bool:
+def changes_outputs(case: Case, disturb: Disturbance) -> bool:
     try:
         for run in case.runs:
             plain, disturbed = evaluate(case, run), evaluate(case, run, disturb)
@@ -104,7 +108,7 @@ def rounding_decides(case: Case) -> bool:
     """Whether rounding alone could move an output past the tolerance, as it can after a cancellation."""
     rng = np.random.default_rng(0)
 
-    def add_noise(node: Node, y: Array) -> Array:
+    def add_noise(node: Node, _name: str, y: Array) -> Array:
         if y.dtype.kind != "f" or node.op in EXACT_OPS:
             return y
         return np.asarray(y + ROUNDING * np.abs(y).max() * rng.choice([-1, 1], y.shape), y.dtype)

@@ -84,6 +84,8 @@ class Assembler {
       ports_[plan::port_buffer(output->operand(0))] = {Storage::Output,
                                                        static_cast<uint32_t>(program_.outputs.size())};
       program_.outputs.push_back(port(output->get<std::string>(), output->operand(0)->type));
+      if (compilation_.plan.zeroed.contains(plan::port_buffer(output->operand(0))))
+        program_.outputs.back().use = runtime::Use::Zeroed;
     }
   }
 

@@ -16,15 +16,27 @@ using ir::Expr;
 using ir::Value;
 using Json = nlohmann::ordered_json;
 
-std::vector<std::string> nodes_of(const plan::Chain& chain) {
+/// A node that only pins an operand counts for the kernel that reads it, unless it is `computed` in some
+/// kernel.
+std::vector<std::string> nodes_of(const plan::Chain& chain, const std::set<std::string>& computed = {}) {
   ir::Op all;
   for (const plan::Group& group : chain.stages) {
     for (const Value& input : group.inputs()) {
-      if (input->is(graph::kPin, graph::Pin::Operand)) inherit_origins(all, *input);
+      const bool is_computed = std::ranges::any_of(
+          input->origins, [&](const std::string& node) { return computed.contains(node); });
+      if (input->is(graph::kPin, graph::Pin::Operand) && !is_computed) inherit_origins(all, *input);
     }
     for (const Value& member : group.members) inherit_origins(all, *member);
   }
   return all.origins;
+}
+
+std::set<std::string> computed_nodes(const ir::Function& graph) {
+  std::set<std::string> nodes;
+  for (const Value& op : graph.body) {
+    if (graph::is_reduction(*op)) nodes.insert(op->origins.begin(), op->origins.end());
+  }
+  return nodes;
 }
 
 /// Such as `contract+add+max`.
@@ -133,13 +145,14 @@ std::string describe_plan(const Compilation& compilation) {
   const plan::NominalSizes nominal(plan.graph);
   const auto sources = find_sources(plan);
   const auto reasons = plan::explain(plan);
+  const auto computed = computed_nodes(plan.graph);
   std::vector<Json> accesses;
   for (const ir::Function& kernel : compilation.kernels) accesses.push_back(describe_accesses(kernel));
   Json kernels = Json::array();
   for (size_t i = 0; i < plan.chains.size(); ++i) {
     const plan::Chain& chain = plan.chains[i];
     kernels.push_back({{"name", fmt::format("{}:{}", i, kernel_name(chain))},
-                       {"nodes", nodes_of(chain)},
+                       {"nodes", nodes_of(chain, computed)},
                        {"flops", nominal(count_flops(chain))},
                        {"bytes", nominal(count_bytes(chain))},
                        {"layouts", describe_layouts(chain, compilation.steps[i].arguments)},

@@ -140,6 +140,10 @@ Value Builder::concat(const Values& pieces, int axis) {
 
 Value Builder::pin(Pin kind, Value x, ir::Layout layout) {
   const Variables axes = index::make_axes(x->shape());
+  // A node that changes nothing still has to read its operand as it was pinned.
+  if (kind == Pin::Operand && x->is(kPin, Pin::Operand) && x->get<ir::Layout>() != layout) {
+    x = add({&kView, {}, x->type, axes, {{x, IndexMap::identity(axes)}}, {}, {}, x->origins});
+  }
   return add({&kPin, kind, x->type, axes, {{x, IndexMap::identity(axes)}}, std::move(layout)});
 }
 

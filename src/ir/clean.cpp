@@ -72,6 +72,16 @@ size_t hash_op(const Op& op) {
   return hash;
 }
 
+Function inherit_origins(const Function& function, const ValueMap<Values>& replaced) {
+  Builder builder(function);
+  return rewrite(function, builder, [&](Rewriter& rewriter, const Value& old) {
+    if (!replaced.contains(old)) return rewriter.copy(old);
+    Op op = rewriter.translate(*old);
+    for (const Value& other : replaced.at(old)) ir::inherit_origins(op, *other);
+    return builder.add(std::move(op));
+  });
+}
+
 }  // namespace
 
 Function eliminate_dead_code(const Function& function) {
@@ -86,7 +96,8 @@ Function eliminate_dead_code(const Function& function) {
 Function eliminate_common_ops(const Function& function) {
   Builder builder(function);
   std::vector<std::unordered_multimap<size_t, Value>> scopes(1);
-  return rewrite(function, builder, [&](Rewriter& rewriter, const Value& old) {
+  ValueMap<Values> replaced;
+  const Function merged = rewrite(function, builder, [&](Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);
     for (const Block& region : old->regions) {
       scopes.emplace_back();
@@ -100,11 +111,15 @@ Function eliminate_common_ops(const Function& function) {
     const size_t hash = hash_op(op);
     for (const auto& scope : scopes) {
       for (auto [entry, end] = scope.equal_range(hash); entry != end; ++entry) {
-        if (same_op(*entry->second, op)) return entry->second;
+        if (!same_op(*entry->second, op)) continue;
+        if (!op.operands.empty() && op.origins != entry->second->origins)
+          replaced[entry->second].push_back(old);
+        return entry->second;
       }
     }
     return scopes.back().emplace(hash, builder.add(std::move(op)))->second;
   });
+  return replaced.empty() ? merged : inherit_origins(merged, replaced);
 }
 
 }  // namespace intarsia::ir

@@ -1,5 +1,6 @@
 #include "plan/copies.h"
 
+#include <algorithm>
 #include <ranges>
 #include <set>
 
@@ -11,6 +12,17 @@ bool shows_pin(const Group& group) {
   const auto is_asked_for = [](const Value& op) { return op->is(graph::kPin) && !op->origins.empty(); };
   return is_asked_for(group.root()) ||
          (group.inputs()[0]->is(graph::kPin, graph::Pin::Operand) && is_asked_for(group.inputs()[0]));
+}
+
+/// Whether a group only shows its input as that is stored, with zeros for the padding.
+bool shows_padding(const Group& group) {
+  const Op& view = *group.root();
+  if (group.members.size() > 1 || !view.is(graph::kView) || view.operands.size() != 2) return false;
+  const Op& fill = *view.operand(1);
+  const Buffer& source = group.places.at(view.operand(0)).buffer;
+  const IndexMap stored = source.layout.inverse(source.tensor->shape());
+  return source.tensor == view.operand(0) && view.map(0) == stored && fill.is(graph::kConstant) &&
+         std::ranges::all_of(fill.get<Tensor>().bytes(), [](std::byte bits) { return bits == std::byte{0}; });
 }
 
 }  // namespace
@@ -47,15 +59,17 @@ void drop_idle_copies(Plan& plan) {
 
   std::erase_if(plan.chains, [&](const Chain& chain) {
     const Group& group = chain.stages.at(0);
+    const Buffer& target = group.destination().buffer;
+    const bool is_padded = ports.contains(target) && target.tensor == group.root() && shows_padding(group);
     const auto map = rearrangement(group);
-    if (!map || shows_pin(group)) return false;
+    if ((!map && !is_padded) || shows_pin(group)) return false;
     const Place& from = group.places.at(group.inputs()[0]);
     const Buffer source = plan.owner(from.buffer);
-    const Buffer& target = group.destination().buffer;
     if (source.tensor->is(graph::kConstant) || (ports.contains(source) && ports.contains(target)) ||
-        !moves_nothing(group, *map, from, group.destination())) {
+        (map ? !moves_nothing(group, *map, from, group.destination()) : source != from.buffer)) {
       return false;
     }
+    if (is_padded) plan.zeroed.insert(target);
     plan.aliases.insert(ports.contains(target) ? std::pair(source, target) : std::pair(target, source));
     return true;
   });

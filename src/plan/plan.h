@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "graph/ops.h"
 
@@ -102,6 +103,8 @@ struct Plan {
   std::vector<Chain> chains = {};  ///< In the order in which they run.
   /// Buffers that hold the same bytes as another, and so need no memory and no copy.
   std::map<Buffer, Buffer> aliases = {};
+  /// The outputs whose padding no kernel writes.
+  std::set<Buffer> zeroed = {};
 
   /// The buffer whose memory `buffer` uses.
   Buffer owner(Buffer buffer) const;

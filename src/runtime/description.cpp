@@ -40,7 +40,7 @@ auto encode_all(FlatBufferBuilder& builder, const auto& items) {
 flatbuffers::Offset<saved::Port> encode(FlatBufferBuilder& builder, const Port& port) {
   return saved::CreatePort(builder, encode(builder, port.name),
                            encode(builder, std::string(info(port.type).name)),
-                           encode_all(builder, port.shape));
+                           encode_all(builder, port.shape), static_cast<uint8_t>(port.use));
 }
 
 flatbuffers::Offset<saved::Launch> encode(FlatBufferBuilder& builder, const Launch& launch) {
@@ -49,7 +49,8 @@ flatbuffers::Offset<saved::Launch> encode(FlatBufferBuilder& builder, const Laun
   });
   return saved::CreateLaunch(builder, launch.kernel, builder.CreateVectorOfStructs(buffers),
                              builder.CreateVector(launch.sizes), launch.blocks, launch.scratch_bytes,
-                             launch.flops, launch.bytes, encode_all(builder, launch.faults));
+                             launch.flops, launch.bytes, encode_all(builder, launch.faults), launch.threads,
+                             launch.shared_bytes);
 }
 
 template <class T>
@@ -64,9 +65,12 @@ std::vector<std::string> decode_strings(const auto* strings) {
 Port decode_port(const saved::Port* port) {
   const auto type = find_element_type(port->type()->str());
   check<InvalidInput>(type.has_value(), "unknown element type '{}'", port->type()->str());
-  return {port->name()->str(), *type, map(*port->shape(), [](const saved::Dimension* dimension) {
-            return Dimension{dimension->size(), dimension->free(), dimension->name()->str()};
-          })};
+  return {port->name()->str(), *type,
+          map(*port->shape(),
+              [](const saved::Dimension* dimension) {
+                return Dimension{dimension->size(), dimension->free(), dimension->name()->str()};
+              }),
+          static_cast<Use>(port->use())};
 }
 
 SizeStep decode_step(const saved::SizeStep* step) {
@@ -89,7 +93,9 @@ Launch decode_launch(const saved::Launch* launch) {
           .scratch_bytes = launch->scratch_bytes(),
           .flops = launch->flops(),
           .bytes = launch->bytes(),
-          .faults = decode_strings(launch->faults())};
+          .faults = decode_strings(launch->faults()),
+          .threads = launch->threads(),
+          .shared_bytes = launch->shared_bytes()};
 }
 
 /// Cuts a section into pieces of the given sizes.

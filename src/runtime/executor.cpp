@@ -114,6 +114,7 @@ std::vector<Tensor> Executor::execute(std::span<const Tensor> inputs,
     outputs.push_back(out && can_write_directly((*out)[i], inputs)
                           ? (*out)[i]
                           : output_memory_[i].allocate(port.type, shape_of(port, workspace->registers())));
+    if (port.use == Use::Zeroed) std::ranges::fill(outputs.back().bytes(), std::byte{0});
   }
 
   workspace->bind(inputs, outputs);

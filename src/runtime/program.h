@@ -52,11 +52,19 @@ struct Dimension {
   std::string name;
 };
 
+enum class Use : uint8_t {
+  Plain,    ///< An input that no launch writes, or an output that is written in full.
+  Zeroed,   ///< An output that starts as zeros.
+  Updated,  ///< An input that launches write.
+  Number,   ///< An input of one element, which is in the host's memory even if the others are on a device.
+};
+
 /// An input or output: dense and row-major.
 struct Port {
   std::string name;
   ElementType type;
   std::vector<Dimension> shape;
+  Use use = Use::Plain;
 };
 
 /// Runs blocks [first, last) of a kernel. Blocks are independent: they may run in any order, in any
@@ -66,7 +74,8 @@ struct Port {
 using KernelFunction = int32_t (*)(void* const* buffers, const int64_t* sizes, int64_t start, int64_t first,
                                    int64_t last, void* scratch);
 
-/// Position-independent machine code with its read-only data, to be placed at a multiple of 64 bytes.
+/// For a CPU, position-independent machine code with its read-only data, to be placed at a multiple of 64
+/// bytes. For a GPU, what its driver loads.
 struct Kernel {
   std::vector<std::byte> code;
   uint32_t entry = 0;  ///< The offset of the `KernelFunction` in `code`.
@@ -74,7 +83,6 @@ struct Kernel {
 
 enum class Storage : uint8_t { Input, Output, Constant, Arena };
 
-/// No launch writes an input or a constant, and every output is written in full.
 struct Argument {
   Storage storage;
   /// The position among the inputs, outputs or constants; for the arena, the register with the byte offset.
@@ -91,6 +99,9 @@ struct Launch {
   Register bytes;  ///< The size of the operands and results. With `flops`, says whether threads will pay.
   /// The messages of the InvalidInput errors that the kernel can raise.
   std::vector<std::string> faults;
+  /// Of a block, on a GPU.
+  uint32_t threads = 0;
+  uint32_t shared_bytes = 0;
 };
 
 struct Program {

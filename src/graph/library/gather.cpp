@@ -1,6 +1,7 @@
 #include "graph/library/gather.h"
 
-#include "support/error.h"
+#include "graph/channels.h"
+#include "support/arithmetic.h"
 
 namespace intarsia::graph {
 namespace {
@@ -24,10 +25,27 @@ Array gather(const Array& x, int axis, const Array& indices, int first_index_axi
                                    {{wrapped.value(), IndexMap{axes, index_place, {}}}}));
 }
 
+/// The positions that a constant list of indices names, if they all exist.
+std::optional<Table> known_positions(const Array& indices, const Expr& extent) {
+  const Op& op = *indices.value();
+  if (!op.is(kConstant) || op.rank() != 1 || info(op.element()).kind != ElementKind::Signed ||
+      !fits_table(op.shape()[0]) || !fits_table(extent))
+    return std::nullopt;
+  const int64_t size = constant_value(extent);
+  Table positions;
+  for (const ir::Number index : ir::to_numbers(op.get<Tensor>())) {
+    if (index.integer < -size || index.integer >= size) return std::nullopt;
+    positions.push_back(floor_mod(index.integer, size));
+  }
+  return positions;
+}
+
 }  // namespace
 
 Array take(const Array& x, const Array& indices, int64_t axis) {
   const int taken = Array::resolve_axis(axis, x.rank());
+  if (const auto positions = known_positions(indices, x.size(taken)))
+    return x.with(pick_channels(x.builder(), x.value(), taken, *positions));
   Exprs shape = x.shape();
   shape.insert(shape.erase(shape.begin() + taken), indices.shape().begin(), indices.shape().end());
   return gather(x, taken, indices, taken, std::move(shape));

@@ -41,11 +41,19 @@ bool keeps_axes(const Op& view) {
   return subscripts.size() == view.rank();
 }
 
+/// Whether a pin on a view can go to the view's source.
+bool may_pass(const Op& pin, const Op& view) {
+  const Op& source = *view.operand(0);
+  const bool is_pinned_otherwise =
+      source.is(kPin, Pin::Operand) && source.get<ir::Layout>() != pin.get<ir::Layout>();
+  return keeps_axes(view) && !source.is(kConstant) && !is_pinned_otherwise;
+}
+
 bool read_through_view(ir::Builder& builder, Op& op, size_t operand) {
   const Value read = op.operand(operand);
   const Value view = read->is(kPin, Pin::Operand) ? read->operand(0) : read;
   if (!view->is(kView) || (view->operands.size() > 1 && !ignores_padding(op, operand, *view))) return false;
-  if (view != read && (!keeps_axes(*view) || view->operand(0)->is(kConstant))) return false;
+  if (view != read && !may_pass(*read, *view)) return false;
   IndexMap map = op.map(operand).then(view->map(0));
   if (map.weight() > kMostWeight) return false;
   op.operands[operand] = {view == read ? view->operand(0) : move_pin(builder, *read, view->operand(0)),

@@ -43,7 +43,10 @@ class ConcatMerger {
       if (!old->is(kConcat)) return rewriter.copy(old);
       const Op op = rewriter.translate(*old);
       const auto axis = joined_axis(op);
-      const Value merged = axis ? merge(op, *axis, unordered_.at(old).contains(*axis)) : nullptr;
+      // Reading through a table takes one copy at worst, where each piece that is a view takes its own.
+      const auto views =
+          std::ranges::count_if(op.operands, [](const Operand& piece) { return piece.value->is(kView); });
+      const Value merged = axis ? merge(op, *axis, views > 1 || unordered_.at(old).contains(*axis)) : nullptr;
       return merged ? merged : adopt_pieces(builder_.add(op));
     });
   }

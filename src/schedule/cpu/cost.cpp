@@ -19,6 +19,8 @@ constexpr double kStridedTerms = 3;
 constexpr double kFoldingLanes = 12;
 /// Sending a stored vector to the caches and back.
 constexpr double kRoundTrip = 4;
+/// Starting a kernel, and waiting for its last thread.
+constexpr double kLaunch = 10'000;
 /// What the registers hold.
 constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = 4;
@@ -47,7 +49,7 @@ double VectorCost::work() const {
   const auto passes = static_cast<double>(reductions_of(problem_.group).size());
   const double term = depends_on(problem_.nest.has_term.conditions(), loop_) ? kMaskedTerm : 1;
   return passes * (term_vectors_ * term + (is_reduced_ ? results_ * kFoldingLanes : 0)) +
-         stored_vectors_ * kRoundTrip;
+         stored_vectors_ * kRoundTrip + kLaunch;
 }
 
 double VectorCost::gather() const { return kGatheredLane * static_cast<double>(lanes_); }
