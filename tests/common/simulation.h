@@ -19,17 +19,26 @@ class Launch {
     for (const ir::Size& size : kernel.sizes) sizes_.push_back(constant_value(sizes(size.symbol)));
   }
 
+  /// The blocks [first, last).
+  using Range = std::pair<int64_t, int64_t>;
+
+  int64_t blocks() const { return blocks_; }
+
   /// What the kernel, at any stage of lowering, leaves in copies of the arguments. Once distributed it runs
   /// in two uneven parts, the later one first.
   Tensors simulate(const ir::Function& stage) const {
+    return simulate(stage, {{blocks_ * 2 / 5, blocks_}, {0, blocks_ * 2 / 5}});
+  }
+
+  /// The same, in the given parts. Each starts with fresh scratch memory.
+  Tensors simulate(const ir::Function& stage, const std::vector<Range>& ranges) const {
     Tensors copies;
     for (const Tensor& argument : arguments_) copies.push_back(clone(argument));
     if (stage.sizes.size() == sizes_.size()) {
       kernel::simulate(stage, copies, sizes_);
       return copies;
     }
-    const int64_t cut = blocks_ * 2 / 5;
-    for (const auto& [first, last] : {std::pair(cut, blocks_), std::pair(int64_t{0}, cut)}) {
+    for (const auto& [first, last] : ranges) {
       std::vector<int64_t> sizes = sizes_;
       sizes.insert(sizes.end(), {first, first, last});
       if (first < last) kernel::simulate(stage, copies, sizes);

@@ -25,6 +25,24 @@ int32_t meet(void* const* buffers, const int64_t* sizes, int64_t, int64_t first,
   return 0;
 }
 
+/// The blocks [start, last) that one thread has run without a break.
+struct Streak {
+  int64_t start = -1, last = -1;
+};
+
+/// Keeps a Streak in scratch. Faults if `start` claims blocks that did not leave their state there, and
+/// counts in `buffers[0]` the calls that it lets resume.
+int32_t check_start(void* const* buffers, const int64_t*, int64_t start, int64_t first, int64_t last,
+                    void* scratch) {
+  Streak& streak = *static_cast<Streak*>(scratch);
+  const bool follows_on = streak.last == first;
+  const bool is_true = start == first || (start < first && follows_on && start >= streak.start);
+  *static_cast<std::atomic<int>*>(buffers[0]) += start < first;
+  streak = {follows_on ? streak.start : first, last};
+  std::this_thread::yield();  // So that others get to steal.
+  return is_true ? 0 : 1;
+}
+
 /// The block that each member of a team ran, when all must run one at the same time.
 std::vector<int64_t> blocks_by_member(int threads) {
   std::atomic<int> arrived = 0;
@@ -54,6 +72,22 @@ TEST(Team, RunsEveryBlockOnce) {
         ASSERT_EQ(visits, std::vector<int>(blocks, 1)) << pieces << " pieces on " << threads << " threads";
       }
     }
+  }
+}
+
+TEST(Team, TellsAKernelWhichBlocksItsScratchHasSeen) {
+  for (const int threads : {1, 2, 3, 7}) {
+    Team team(threads);
+    std::atomic<int> resumed = 0;
+    for (int64_t blocks = 1; blocks < 200; blocks += 7) {
+      for (const int64_t pieces : {0, 5, 64, 100'000}) {
+        std::vector<Streak> scratch(threads);
+        auto* bytes = reinterpret_cast<std::byte*>(scratch.data());
+        ASSERT_EQ(team.run({check_start, {&resumed}, {}, blocks, pieces, bytes, sizeof(Streak)}), 0)
+            << blocks << " blocks in " << pieces << " pieces on " << threads << " threads";
+      }
+    }
+    EXPECT_EQ(resumed > 0, threads > 1) << "a share is run in several calls, each resuming the last";
   }
 }
 
