@@ -63,13 +63,20 @@ Value pick_channels(ir::Builder& builder, const Value& x, int axis, const Table&
 std::optional<int> joined_axis(const Op& concat) {
   const Exprs corner = corner_of(concat, concat.operands.size() - 1);
   const auto found = std::ranges::find_if(corner, [](const Expr& start) { return start != 0; });
-  return found == corner.end() ? std::nullopt : std::optional<int>(found - corner.begin());
+  const int axis = found - corner.begin();
+  if (found == corner.end() || !fits_table(concat.shape()[axis])) return std::nullopt;
+  // Free sizes may add up to a constant.
+  const auto is_fixed = [&](const Operand& piece) { return piece.value->shape()[axis].is_constant(); };
+  return std::ranges::all_of(concat.operands, is_fixed) ? std::optional(axis) : std::nullopt;
 }
 
 ir::ValueMap<std::set<int>> find_unordered_axes(const Function& graph) {
   ir::ValueMap<std::set<int>> unordered;
+  std::set<Value> outputs;
   for (const Value& op : std::views::reverse(graph.body)) {
-    const std::set<int>& own = unordered[op];
+    std::set<int>& own = unordered[op];
+    if (op->is(kOutput)) outputs.insert(op->operand(0));
+    if (outputs.contains(op)) own.clear();
     if (op->is(kOutput) || op->is(kGather) || (own.empty() && !op->is(kContract))) continue;
     for (size_t operand = 0; operand < op->operands.size(); ++operand) {
       const auto& [value, map] = op->operands[operand];

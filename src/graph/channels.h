@@ -24,11 +24,12 @@ Table tabulate(const Expr& subscript, const Variable& axis);
 /// A view that has channel `table[i]` of `x` as its channel `i`.
 Value pick_channels(ir::Builder& builder, const Value& x, int axis, const Table& table);
 
-/// The axis along which a concatenation joins its pieces, unless all but the last are empty.
+/// The axis along which a concatenation joins its pieces, if they lie at constant places that fit a table.
+/// There is none if all pieces but the last are empty.
 std::optional<int> joined_axis(const Op& concat);
 
 /// For each value, the axes whose order will cost nothing, since a product with constant weights sums over
-/// them, either at once or after ops that treat each channel by itself.
+/// them, either at once or after ops that treat each channel by itself. An output has none.
 ir::ValueMap<std::set<int>> find_unordered_axes(const Function& graph);
 
 /// Makes `operand`, a constant that has `axis` as a subscript, supply channel `table[i]` at position `i` of

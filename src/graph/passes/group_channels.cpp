@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "graph/channels.h"
 #include "ir/rewriter.h"
@@ -22,33 +23,36 @@ class ChannelGrouper {
       Value copy = rewriter.copy(old);
       if (!first_readers_.contains(old) || users_.at(old).size() > 1) return copy;
       const int axis = *joined_axis(*users_.at(old)[0]);
-      const Table order = sorting_order(first_readers_.at(old));
-      if (std::ranges::is_sorted(order)) return copy;
-      ir::ValueMap<Value> done;
-      const Value permuted = permute(copy, {axis, order, done}, kLongestEpilogue);
+      Permutation permutation{rewriter, axis, sorting_order(first_readers_.at(old))};
+      if (std::ranges::is_sorted(permutation.order)) return copy;
+      const Value permuted = permute(old, permutation, kLongestEpilogue);
+      if (!permuted || needs_old_order(old, permutation)) return copy;
       builder_.set_origins({});
-      return permuted ? pick_channels(builder_, permuted, axis, sorting_order(order)) : copy;
+      return pick_channels(builder_, permuted, axis, sorting_order(permutation.order));
     });
   }
 
  private:
   struct Permutation {
+    const ir::Rewriter& rewriter;
     int axis;
-    const Table& order;
-    ir::ValueMap<Value>& done;
+    Table order;
+    /// For each old op that has been permuted, the new one.
+    ir::ValueMap<Value> done = {};
   };
 
   void note_reads(const Op& op, int64_t reader) {
     for (const auto& [read, map] : op.operands) {
       const Value value = unpinned(read);
       const auto axis = value->is(kConcat) && map ? joined_axis(*value) : std::nullopt;
-      const auto along =
-          axis && fits_table(value->shape()[*axis]) ? sole_axis(op, map->results[*axis]) : std::nullopt;
-      if (!along || !map->results[*axis].as_atom() ||
-          map->results[*axis].as_atom()->kind != index::AtomKind::Lookup)
-        continue;
-      for (const int64_t channel : tabulate(map->results[*axis], op.axes[*along]))
-        note_read(value, *axis, channel, reader);
+      const auto along = axis ? sole_axis(op, map->results[*axis]) : std::nullopt;
+      const index::AtomNode* atom = along ? map->results[*axis].as_atom() : nullptr;
+      if (!atom || atom->kind != index::AtomKind::Lookup) continue;
+      for (const int64_t channel : tabulate(map->results[*axis], op.axes[*along])) {
+        // Where the map is undefined, its table may point anywhere.
+        if (channel >= 0 && channel < constant_value(value->shape()[*axis]))
+          note_read(value, *axis, channel, reader);
+      }
     }
   }
 
@@ -64,24 +68,33 @@ class ChannelGrouper {
     readers[channel] = std::min(readers[channel], reader);
   }
 
-  /// `value` with its channels in the new order, or null if more than weights would have to move.
-  Value permute(const Value& value, const Permutation& permutation, int depth) {
+  /// The old `value` with its channels in the new order, or null if more than weights would have to move.
+  Value permute(const Value& value, Permutation& permutation, int depth) {
     if (permutation.done.contains(value)) return permutation.done.at(value);
     if (depth == 0 || (!value->is(kElementwise) && !value->is(kContract) && !value->is(kPin, Pin::Result)))
       return nullptr;
-    Op op = *value;
+    Op op = permutation.rewriter.translate(*value);
     const Variable& axis = op.axes[permutation.axis];
-    for (Operand& operand : op.operands) {
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      Operand& operand = op.operands[i];
       if (depends_on(operand.map->defined.conditions(), axis)) return nullptr;
       if (!depends_on(operand.map->results, axis) ||
           reorder_weights(builder_, operand, axis, permutation.order))
         continue;
       const bool is_epilogue =
           !op.is(kContract) && operand.map->is_identity() && operand.value->shape() == op.shape();
-      operand.value = is_epilogue ? permute(operand.value, permutation, depth - 1) : nullptr;
+      operand.value = is_epilogue ? permute(value->operand(i), permutation, depth - 1) : nullptr;
       if (!operand.value) return nullptr;
     }
     return permutation.done[value] = builder_.add(std::move(op));
+  }
+
+  /// Whether an op behind the piece has another user, for which it would be computed a second time.
+  bool needs_old_order(const Value& piece, const Permutation& permutation) const {
+    const auto is_permuted = [&](const Value& op) { return permutation.done.contains(op); };
+    return std::ranges::any_of(std::views::keys(permutation.done), [&](const Value& op) {
+      return op != piece && !std::ranges::all_of(users_.at(op), is_permuted);
+    });
   }
 
   ir::ValueMap<Values> users_;

@@ -68,8 +68,7 @@ class ConcatMerger {
     while (true) {
       const Op& source = *part.source;
       const auto home = homes_.find(part.source);
-      if (home != homes_.end() && joined_axis(*home->second.concat) == axis &&
-          fits_table(home->second.concat->shape()[axis])) {
+      if (home != homes_.end() && joined_axis(*home->second.concat) == axis) {
         const int64_t start = constant_value(corner_of(*home->second.concat, home->second.piece)[axis]);
         for (int64_t& channel : part.channels) channel += start;
         part.source = home->second.concat;
