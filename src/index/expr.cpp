@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "support/arithmetic.h"
 
@@ -40,20 +41,18 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
 
 std::vector<Term> collect_like_terms(std::vector<Term> terms) {
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
-  std::vector<Term> collected;
-  for (Term& term : terms) {
-    if (!collected.empty() && compare_factors(collected.back(), term) == 0) {
-      collected.back().coefficient = checked_add(collected.back().coefficient, term.coefficient);
-    } else {
-      collected.push_back(std::move(term));
-    }
+  for (size_t i = 1; i < terms.size(); ++i) {
+    if (compare_factors(terms[i - 1], terms[i]) != 0) continue;
+    terms[i].coefficient = checked_add(terms[i].coefficient, std::exchange(terms[i - 1].coefficient, 0));
   }
-  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
-  return collected;
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  return terms;
 }
 
 Expr plain_sum(const Expr& a, const Expr& b) {
-  std::vector<Term> terms(a.terms().begin(), a.terms().end());
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  terms.assign(a.terms().begin(), a.terms().end());
   terms.insert(terms.end(), b.terms().begin(), b.terms().end());
   return {checked_add(a.constant_term(), b.constant_term()), std::move(terms)};
 }
@@ -163,8 +162,9 @@ Atom make_atom(AtomNode node) {
 
 std::strong_ordering compare(const Atom& a, const Atom& b) {
   if (a == b) return std::strong_ordering::equal;
-  return std::tie(a->hash, a->kind, a->name, a->operands, a->table) <=>
-         std::tie(b->hash, b->kind, b->name, b->operands, b->table);
+  if (a->hash != b->hash) return a->hash <=> b->hash;
+  return std::tie(a->kind, a->name, a->operands, a->table) <=>
+         std::tie(b->kind, b->name, b->operands, b->table);
 }
 
 Variable::Variable(std::string name, const Expr& extent)
@@ -186,7 +186,9 @@ Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
 Expr operator*(const Expr& a, const Expr& b) {
   if (a == 1) return b;
   if (b == 1) return a;
+  if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_term(), b.constant_term());
   std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
   const auto add_scaled = [&](const Expr& e, int64_t scale) {
     if (scale == 0) return;
     for (const Term& term : e.terms()) terms.push_back({checked_mul(term.coefficient, scale), term.factors});

@@ -65,9 +65,24 @@ void collect_variables(const Expr& e, Variables& found) {
 }
 
 std::optional<Expr> stride(const Expr& e, const Variable& variable) {
-  const auto [slope, rest] = factor_out(e, variable.atom());
-  if (depends_on(slope, variable) || depends_on(rest, variable)) return std::nullopt;
-  return slope;
+  // This is asked very often, so it builds only the answer.
+  const auto is_variable = [&](const Atom& atom) { return compare(atom, variable.atom()) == 0; };
+  const auto hides_variable = [&](const Atom& atom) {
+    return atom->kind != AtomKind::Variable && depends_on(atom->operands, variable);
+  };
+  int64_t constant = 0;
+  std::vector<Term> slope;
+  for (const Term& term : e.terms()) {
+    const auto power = std::ranges::count_if(term.factors, is_variable);
+    if (power > 1 || std::ranges::any_of(term.factors, hides_variable)) return std::nullopt;
+    if (power == 0) continue;
+    if (term.factors.size() == 1) {
+      constant = term.coefficient;
+    } else {
+      std::erase_if(slope.emplace_back(term).factors, is_variable);
+    }
+  }
+  return Expr(constant, std::move(slope));
 }
 
 int64_t evaluate(const Expr& e, const std::function<int64_t(const Variable&)>& value_of) {
@@ -77,6 +92,12 @@ int64_t evaluate(const Expr& e, const std::function<int64_t(const Variable&)>& v
     for (const Atom& atom : term.factors) {
       if (atom->kind == AtomKind::Variable) {
         value = checked_mul(value, value_of(Variable(atom)));
+        continue;
+      }
+      if (atom->kind == AtomKind::Lookup) {  // Rebuilding would copy the table.
+        const int64_t position = evaluate(atom->operands[0], value_of);
+        value =
+            checked_mul(value, atom->table[std::clamp<int64_t>(position, 0, std::ssize(atom->table) - 1)]);
         continue;
       }
       Exprs operands;
