@@ -21,7 +21,8 @@ namespace {
 std::string first_elements(const Tensor& tensor) {
   constexpr int64_t kShown = 6;
   return dispatch(tensor.type(), [&]<class T>(T) {
-    const auto shown = tensor.elements<T>().first(std::min(tensor.size(), kShown));
+    const auto first = tensor.elements<T>().first(std::min(tensor.size(), kShown));
+    const std::vector<Standard<T>> shown(first.begin(), first.end());
     return fmt::format("[{}{}]", fmt::join(shown, ", "), tensor.size() > kShown ? ", ..." : "");
   });
 }

@@ -18,9 +18,9 @@ namespace {
 Tensor random_tensor(ElementType type, std::vector<int64_t> shape, std::mt19937_64& generator) {
   Tensor tensor(type, std::move(shape));
   dispatch(type, [&]<class T>(T) {
-    if constexpr (std::is_floating_point_v<T>) {
-      std::normal_distribution<T> normal;
-      for (T& element : tensor.elements<T>()) element = normal(generator);
+    if constexpr (kIsReal<T>) {
+      std::normal_distribution<Standard<T>> normal;
+      for (T& element : tensor.elements<T>()) element = T(normal(generator));
     } else {
       const uint64_t mask = sizeof(T) == 1 && type != ElementType::Bool ? 0xff : 1;
       for (T& element : tensor.elements<T>()) element = static_cast<T>(generator() & mask);

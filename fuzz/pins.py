@@ -80,7 +80,8 @@ def check_pins(case: Case, plan: dict[str, Any]) -> None:
     for node in case.nodes:
         pin = case.node_layouts.get(node.name) or case.op_layouts.get(node.op, [])
         shown = [kernel["layouts"] for kernel in plan["kernels"] if node.name in kernel["nodes"]]
-        for part in (pin[:2], pin[2:]) if node.op in LAYERS else [[layout] for layout in pin]:
+        is_one_kernel = node.op in LAYERS and "compose-views" not in case.disable
+        for part in (pin[:2], pin[2:]) if is_one_kernel else [[layout] for layout in pin]:
             wanted = {parse(layout) for layout in part if layout}
             if not wanted or any(wanted <= set(map(parse, layouts)) for layouts in shown):
                 continue

@@ -16,7 +16,7 @@ namespace {
 /// NumPy's number for each ElementType, in its order.
 constexpr auto kNumpyTypes =
     std::to_array<int>({NPY_BOOL, NPY_INT8, NPY_UINT8, NPY_INT16, NPY_UINT16, NPY_INT32, NPY_UINT32,
-                        NPY_INT64, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64});
+                        NPY_INT64, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64, NPY_HALF});
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 

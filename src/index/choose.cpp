@@ -53,6 +53,9 @@ Expr operator^(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return a.constant_term() ^ b.constant_term();
   if (a == 0 || b == 0) return a + b;
   if (a == b) return 0;
+  // The low bits that one side leaves alone come out, which is how the runs of a swizzle show.
+  if (const int64_t run = std::max(alignment(a), alignment(b)); run > 1)
+    return ((a / run) ^ (b / run)) * run + a % run + b % run;
   using Limits = std::numeric_limits<int64_t>;
   Range range{Limits::min(), Limits::max()};
   if (a.range().low >= 0 && b.range().low >= 0) {

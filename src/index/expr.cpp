@@ -230,6 +230,12 @@ Linear factor_out(const Expr& e, const Atom& atom) {
   return {Expr(constant_slope, std::move(slope)), Expr(e.constant_term(), std::move(rest))};
 }
 
+int64_t alignment(const Expr& e) {
+  auto bits = static_cast<uint64_t>(e.constant_term()) | uint64_t{1} << 32;
+  for (const Term& term : e.terms()) bits |= term.coefficient;
+  return static_cast<int64_t>(bits & -bits);
+}
+
 int64_t constant_value(const Expr& e) {
   check(e.is_constant(), "an index expression is not constant");
   return e.constant_term();

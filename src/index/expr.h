@@ -163,6 +163,9 @@ Linear factor_out(const Expr& e, const Atom& atom);
 /// How much `e` grows when `variable` grows by one, if that does not depend on `variable`.
 std::optional<Expr> stride(const Expr& e, const Variable& variable);
 
+/// The largest power of two, up to 2^32, that visibly divides every value of `e`.
+int64_t alignment(const Expr& e);
+
 bool depends_on(const Expr& e, const Variable& variable);
 bool depends_on(std::span<const Expr> exprs, const Variable& variable);
 

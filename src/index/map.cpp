@@ -29,6 +29,25 @@ Predicate Predicate::substitute(const Substitution& substitution) const {
   return result;
 }
 
+Predicate Predicate::for_all(std::span<const Variable> variables) const {
+  Predicate result;
+  for (Expr condition : conditions_) {
+    for (const Variable& variable : variables) {
+      const auto step = stride(condition, variable);
+      if (!step || !step->is_constant()) return {-1};
+      condition = Substitution(variable, step->constant_term() > 0 ? 0 : variable.extent() - 1)(condition);
+    }
+    result.require(condition);
+  }
+  return result;
+}
+
+Predicate Predicate::filter(const std::function<bool(const Expr&)>& keep) const {
+  Predicate kept;
+  std::ranges::copy_if(conditions_, std::back_inserter(kept.conditions_), keep);
+  return kept;
+}
+
 IndexMap IndexMap::identity(const Variables& domain) { return {domain, to_exprs(domain), {}}; }
 
 int64_t IndexMap::weight() const {

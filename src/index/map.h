@@ -22,6 +22,10 @@ class Predicate {
   bool always() const { return conditions_.empty(); }
   bool never() const { return conditions_.size() == 1 && conditions_[0] == -1; }
   Predicate substitute(const Substitution& substitution) const;
+  /// Holds only where this does for all values of `variables`. It never does unless they enter linearly.
+  Predicate for_all(std::span<const Variable> variables) const;
+  /// The conditions for which `keep` holds.
+  Predicate filter(const std::function<bool(const Expr&)>& keep) const;
 
   bool operator==(const Predicate&) const = default;
 

@@ -87,6 +87,9 @@ Function inherit_origins(const Function& function, const ValueMap<Values>& repla
 Function eliminate_dead_code(const Function& function) {
   std::unordered_set<Value> live;
   mark_live(function.body, live);
+  size_t ops = 0;
+  for_each_op(function.body, [&](const Value&) { ++ops; });
+  if (ops == live.size()) return function;
   Builder builder(function);
   return rewrite(function, builder, [&](Rewriter& rewriter, const Value& op) {
     return live.contains(op) ? rewriter.copy(op) : nullptr;

@@ -40,8 +40,8 @@ Value Builder::constant(Tensor elements) {
 
 Value Builder::scalar(ElementType type, Number value) { return constant(to_tensor(type, {}, {&value, 1})); }
 
-Value Builder::index(const Expr& value, const Variables& axes) {
-  return add({.def = &kIndex, .type = {ElementType::I64, extents(axes)}, .axes = axes, .payload = value});
+Value Builder::index(const Expr& value, const Variables& axes, ElementType type) {
+  return add({.def = &kIndex, .type = {type, extents(axes)}, .axes = axes, .payload = value});
 }
 
 Block Builder::region(const std::function<void()>& fill) {

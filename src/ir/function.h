@@ -62,7 +62,7 @@ class Builder {
   /// A constant with no axes.
   Value scalar(ElementType type, Number value);
   Value scalar(ElementType type, double value) { return scalar(type, to_number(value, type)); }
-  Value index(const Expr& value, const Variables& axes = {});
+  Value index(const Expr& value, const Variables& axes = {}, ElementType type = ElementType::I64);
 
   /// The ops that `fill` adds, as a block of their own.
   Block region(const std::function<void()>& fill);
@@ -72,6 +72,8 @@ class Builder {
 
   /// Ops that are added from now on, and have no origin of their own, come from these nodes.
   void set_origins(std::vector<std::string> nodes) { origins_ = std::move(nodes); }
+
+  const std::vector<std::string>& origins() const { return origins_; }
 
   Function& function() { return function_; }
   Function finish() { return std::move(function_); }

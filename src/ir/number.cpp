@@ -1,14 +1,22 @@
 // Scalar functions applied to elements of each type.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "ir/scalar.h"
 #include "support/dispatch.h"
 
 namespace intarsia::ir {
+
+namespace {
+
+double round_to(ElementType type, auto value) {
+  return dispatch(type, [&]<class T>(T) { return static_cast<double>(static_cast<T>(value)); });
+}
+
+}  // namespace
 
 Number to_number(double value, ElementType type) {
   if (is_float(type)) return {.real = value};
@@ -35,8 +43,8 @@ std::vector<Number> to_numbers(const Tensor& tensor) {
   std::vector<Number> numbers(tensor.size());
   dispatch(tensor.type(), [&]<class T>(T) {
     std::ranges::transform(tensor.elements<T>(), numbers.begin(), [](T element) {
-      return std::is_floating_point_v<T> ? Number{.real = static_cast<double>(element)}
-                                         : Number{.integer = static_cast<int64_t>(element)};
+      return kIsReal<T> ? Number{.real = static_cast<double>(element)}
+                        : Number{.integer = static_cast<int64_t>(element)};
     });
   });
   return numbers;
@@ -47,7 +55,7 @@ Tensor to_tensor(ElementType type, std::vector<int64_t> shape, std::span<const N
   check(tensor.size() == numbers.size(), "{} numbers for {} elements", numbers.size(), tensor.size());
   dispatch(type, [&]<class T>(T) {
     std::ranges::transform(numbers, tensor.elements<T>().begin(), [](Number number) {
-      return std::is_floating_point_v<T> ? static_cast<T>(number.real) : static_cast<T>(number.integer);
+      return kIsReal<T> ? static_cast<T>(number.real) : static_cast<T>(number.integer);
     });
   });
   return tensor;
@@ -72,11 +80,10 @@ Number ScalarEvaluator::wrap(Wide value) const {
 Number ScalarEvaluator::cast(Number number) const {
   if (operand_.kind != ElementKind::Float) {
     if (result_.kind != ElementKind::Float) return wrap(widen(number));
-    return {.real =
-                result_.bits == 32 ? static_cast<float>(widen(number)) : static_cast<double>(widen(number))};
+    return {.real = round_to(result_.type, widen(number))};
   }
   if (result_.kind == ElementKind::Float) {
-    return {.real = result_.bits < operand_.bits ? static_cast<float>(number.real) : number.real};
+    return {.real = result_.type == operand_.type ? number.real : round_to(result_.type, number.real)};
   }
   if (result_.kind == ElementKind::Bool) return {.integer = number.real != 0};
   if (std::isnan(number.real)) return {.integer = 0};
@@ -87,11 +94,17 @@ Number ScalarEvaluator::cast(Number number) const {
 }
 
 Number ScalarEvaluator::bitcast(Number number) const {
-  const int64_t bits = operand_.type == ElementType::F32
-                           ? std::bit_cast<int32_t>(static_cast<float>(number.real))
-                           : std::bit_cast<int64_t>(number);
-  if (result_.type == ElementType::F32) return {.real = std::bit_cast<float>(static_cast<int32_t>(bits))};
-  return result_.type == ElementType::F64 ? Number{.real = std::bit_cast<double>(bits)} : wrap(bits);
+  int64_t bits = number.integer;
+  dispatch(operand_.type, [&]<class T>(T) {
+    if constexpr (kIsReal<T>) {
+      const auto real = static_cast<T>(number.real);
+      std::memcpy(&bits, &real, sizeof(T));
+    }
+  });
+  return dispatch(result_.type, [&]<class T>(T result) {
+    std::memcpy(static_cast<void*>(&result), &bits, sizeof(T));
+    return kIsReal<T> ? Number{.real = static_cast<double>(result)} : wrap(bits);
+  });
 }
 
 Number ScalarEvaluator::operator()(Number a, Number b, Number c) const {

@@ -13,8 +13,8 @@ const OpDef kConstant{.name = "constant", .payload = PayloadKind::Tensor, .verif
                       }};
 
 const OpDef kIndex{.name = "index", .payload = PayloadKind::Expr, .verify = [](const Op& op) {
-                     check(op.type == Type{ElementType::I64, extents(op.axes)},
-                           "an index is int64 over its axes");
+                     check(is_index_type(op.element()) && op.shape() == extents(op.axes),
+                           "an index is int32 or int64 over its axes");
                    }};
 
 const Value& Op::operand(size_t position) const {

@@ -125,8 +125,10 @@ struct Op {
 
 /// The elements in its payload.
 extern const OpDef kConstant;
-/// Its payload as an int64, at each point of its axes.
+/// Its payload as an integer, at each point of its axes.
 extern const OpDef kIndex;
+
+inline bool is_index_type(ElementType type) { return type == ElementType::I32 || type == ElementType::I64; }
 
 /// The element types of an op's operands.
 std::vector<ElementType> operand_elements(const Op& op);

@@ -17,7 +17,7 @@ struct PayloadText {
   std::string operator()(const Tensor& tensor) const {
     if (tensor.size() > kLargestPrintedConstant) return "...";
     return dispatch(tensor.type(), [&]<class T>(T) {
-      using Shown = std::conditional_t<std::is_floating_point_v<T>, T, int64_t>;
+      using Shown = std::conditional_t<kIsReal<T>, Standard<T>, int64_t>;
       return join(tensor.elements<T>(), ", ",
                   [](T element) { return fmt::format("{}", static_cast<Shown>(element)); });
     });

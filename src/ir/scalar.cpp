@@ -59,7 +59,10 @@ constexpr std::array kFunctions = std::to_array<ScalarFunction>({
     {Round, "round", 1, Same, REAL(std::nearbyint(a)), nullptr},
     {Sqrt, "sqrt", 1, Same, REAL(std::sqrt(a)), nullptr},
     {Exp, "exp", 1, Same, REAL(std::exp(a)), nullptr},
+    {Exp2, "exp2", 1, Same, REAL(std::exp2(a)), nullptr},
     {Log, "log", 1, Same, REAL(std::log(a)), nullptr},
+    {Sin, "sin", 1, Same, REAL(std::sin(a)), nullptr},
+    {Cos, "cos", 1, Same, REAL(std::cos(a)), nullptr},
     {Erf, "erf", 1, Same, REAL(std::erf(a)), nullptr},
     {Tanh, "tanh", 1, Same, REAL(std::tanh(a)), nullptr},
     {Equal, "equal", 2, Comparison, NUMERIC(a == b), SYMBOLIC(select(equality(a, b), 1, 0))},
@@ -79,6 +82,7 @@ static_assert(std::ranges::is_sorted(kFunctions, {}, &ScalarFunction::id) &&
               kFunctions.size() == static_cast<size_t>(Bitcast) + 1);
 
 bool takes(const ScalarFunction& function, ElementType type) {
+  if (is_half(type)) return function.signature == Conversion || function.signature == Selection;
   if (is_float(type)) return function.real != nullptr;
   const bool is_logic = function.id == And || function.id == Or || function.id == Xor || function.id == Min ||
                         function.id == Max || function.signature != Same;

@@ -13,6 +13,7 @@
 ///
 /// Nothing traps. Integers wrap, their division rounds towards zero, and dividing by zero gives zero. A cast
 /// from float to integer rounds towards zero and saturates, with NaN giving zero. Min and Max pass NaN on.
+/// Floats of 16 bits are only converted and selected.
 namespace intarsia::ir {
 
 enum class Scalar : uint8_t {
@@ -30,7 +31,10 @@ enum class Scalar : uint8_t {
   Round,  ///< Halves go to the even neighbour.
   Sqrt,
   Exp,
+  Exp2,
   Log,
+  Sin,
+  Cos,
   Erf,
   Tanh,
   Equal,

@@ -4,7 +4,7 @@ namespace intarsia::kernel {
 namespace {
 
 Op access_at(const ir::OpDef& def, const Place& place) {
-  return {&def, place.access, {}, place.lanes, {{place.buffer, IndexMap{place.lanes, place.subscripts, {}}}}};
+  return {&def, place.access, {}, place.lanes, {indexed(place.buffer, place.subscripts, place.lanes)}};
 }
 
 Op with_mask(Op op, const Value& mask) {
@@ -34,9 +34,18 @@ void Builder::when(const Predicate& predicate, const Body& then, const Body& oth
   } else if (predicate.never()) {
     other();
   } else {
-    const Value condition = test(predicate);
-    add({.def = &kIf, .operands = {{condition}}, .regions = {region(then), region(other)}});
+    branch(test(predicate), then, other);
   }
+}
+
+void Builder::branch(const Value& condition, const Body& then, const Body& otherwise) {
+  add({.def = &kIf,
+       .operands = {{condition}},
+       .regions = {region(then), otherwise ? region(otherwise) : Block{}}});
+}
+
+void Builder::loop_while(const Value& flag, const Body& body) {
+  add({.def = &kWhile, .operands = {indexed(flag, Exprs(flag->rank()))}, .regions = {region(body)}});
 }
 
 Value Builder::test(const Predicate& predicate, const Variables& lanes) {
@@ -83,6 +92,29 @@ void Builder::store(const Place& place, const Value& value, const Value& mask) {
   Op op = access_at(kStore, place);
   op.operands.push_back({value});
   add(with_mask(std::move(op), mask));
+}
+
+Value Builder::atomic(Scalar function, const Place& place, const Value& value, const Value& mask) {
+  return add(with_mask(
+      {&kAtomic, function, value->type, {}, {indexed(place.buffer, place.subscripts), {value}}}, mask));
+}
+
+Value Builder::cast(const Value& value, ElementType type) {
+  return value->element() == type ? value : apply(Scalar::Cast, {value}, type);
+}
+
+Value Builder::both(const Value& a, const Value& b) {
+  // Not And, since `b` may be unspecified where `a` fails.
+  return a && b ? apply(Scalar::Select, {a, b, a}) : a ? a : b;
+}
+
+Value Builder::lane(const Value& value, int64_t position) {
+  if (value->rank() == 0) return value;
+  if (value->is(kBroadcast)) return value->operand(0);
+  return add({.def = &kShuffle,
+              .type = {value->element(), {}},
+              .operands = {{value}, {value}},
+              .payload = std::vector{position}});
 }
 
 void Builder::prefetch(const Value& buffer, const Expr& offset) {

@@ -13,6 +13,11 @@ struct Place {
   Variables lanes = {};
 };
 
+/// An operand that indexes a buffer, for an op with these axes.
+inline ir::Operand indexed(const Value& buffer, Exprs subscripts, const Variables& axes = {}) {
+  return {buffer, IndexMap{axes, std::move(subscripts), {}}};
+}
+
 /// Builds a kernel. Loops and branches take their bodies as functions:
 ///
 ///     builder.loop(Loop::Parallel, "row", n, [&](const Expr& row) {
@@ -48,6 +53,17 @@ class Builder : public ir::Builder {
 
   void prefetch(const Value& buffer, const Expr& offset);
 
+  Value atomic(Scalar function, const Place& place, const Value& value, const Value& mask = nullptr);
+  /// Runs `body` for as long as the one element of `flag`, a local buffer, is true.
+  void loop_while(const Value& flag, const Body& body);
+  void branch(const Value& condition, const Body& then, const Body& otherwise = {});
+
+  /// Leaves a value that has the type as it is.
+  Value cast(const Value& value, ElementType type);
+  /// Where two masks hold, either of which may be null.
+  Value both(const Value& a, const Value& b);
+  /// One lane of a vector, or a scalar as it is.
+  Value lane(const Value& value, int64_t position);
   /// Leaves a value that has the lanes as it is.
   Value broadcast(const Value& value, const Exprs& lanes);
   Value shuffle(const Value& a, const Value& b, std::vector<int64_t> picks);

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "kernel/gpu/ops.h"
 #include "support/error.h"
 
 namespace intarsia::kernel {
 namespace {
 
-size_t mask_position(const Op& op) { return op.is(kStore) ? 2 : 1; }
+size_t mask_position(const Op& op) { return op.is(kLoad) || op.is(kBind) ? 1 : 2; }
 
 void verify_mask(const Op& op, const Exprs& lanes) {
   check(op.operands.size() == mask_position(op) || op.operands.size() == mask_position(op) + 1,
@@ -18,7 +19,7 @@ void verify_mask(const Op& op, const Exprs& lanes) {
 
 void verify_buffer(const Op& op) {
   check(op.get<Layout>().rank() == op.rank(), "the layout has the buffer's rank");
-  check(op.variant != Memory::Local || product(op.shape()).is_constant(),
+  check(is_argument(op) || op.variant == Memory::Scratch || product(op.shape()).is_constant(),
         "a local buffer has a constant size");
 }
 
@@ -39,8 +40,8 @@ void verify_test(const Op& op) {
 }
 
 void verify_bind(const Op& op) {
-  check(op.axes.size() == 1 && op.operand(0)->element() == ElementType::I64,
-        "a bind gives one axis an int64");
+  check(op.axes.size() == 1 && ir::is_index_type(op.operand(0)->element()),
+        "a bind gives one axis an int32 or int64");
   verify_mask(op, op.operand(0)->shape());
 }
 
@@ -56,7 +57,7 @@ void verify_access(const Op& op) {
   const Value& buffer = op.operand(0);
   check(buffer->is(kBuffer) && op.operands[0].map && op.map(0).defined.always(),
         "an access indexes a buffer");
-  check(op.is(kLoad) || !buffer->is(kBuffer, Memory::Input), "an input is read-only");
+  check(op.is(kLoad) || !is_read_only(*buffer), "an input is read-only");
   const bool has_lanes = op.variant != Access::Scalar && op.variant != Access::Broadcast;
   check(op.axes.size() == has_lanes, "exactly the vector accesses bind a lane");
   const Type moved = op.is(kLoad) ? op.type : op.operand(1)->type;
@@ -77,7 +78,8 @@ void verify_shuffle(const Op& op) {
   const auto& picks = op.get<std::vector<int64_t>>();
   const Type& source = op.operand(0)->type;
   check(source.shape.size() == 1 && source == op.operand(1)->type, "a shuffle takes two vectors of one type");
-  check(op.type == Type{source.element, {std::ssize(picks)}}, "a shuffle has a lane for each pick");
+  check(op.element() == source.element && lane_count(op.type) == picks.size(),
+        "a shuffle has a lane for each pick");
   check(std::ranges::all_of(picks, [&](int64_t pick) { return pick >= 0 && pick < 2 * lane_count(source); }),
         "a pick is out of range");
 }
@@ -90,7 +92,7 @@ const std::vector<std::string_view> kAccessNames{"scalar", "broadcast", "contigu
 using ir::PayloadKind;
 
 const ir::OpDef kBuffer{.name = "buffer",
-                        .variants = {"input", "output", "local", "scratch"},
+                        .variants = {"input", "output", "local", "scratch", "number", "shared", "fragment"},
                         .payload = PayloadKind::Layout,
                         .has_effect = true,
                         .verify = verify_buffer};
@@ -100,6 +102,11 @@ const ir::OpDef kFor{.name = "for",
                      .has_result = false,
                      .verify = verify_for};
 const ir::OpDef kIf{.name = "if", .regions = 2, .has_result = false, .verify = verify_if};
+const ir::OpDef kWhile{.name = "while", .regions = 1, .has_result = false, .verify = [](const Op& op) {
+                         check(op.operand(0)->is(kBuffer, Memory::Local) &&
+                                   op.operand(0)->element() == ElementType::Bool && op.operands[0].map,
+                               "a while tests a local bool");
+                       }};
 const ir::OpDef kTest{.name = "test", .payload = PayloadKind::Predicate, .verify = verify_test};
 const ir::OpDef kLet{.name = "let",
                      .payload = PayloadKind::Expr,
@@ -122,13 +129,20 @@ const ir::OpDef kBind{.name = "bind",
 const ir::OpDef kApply{.name = "apply", .variants = ir::scalar_names(), .verify = verify_apply};
 const ir::OpDef kLoad{.name = "load",
                       .variants = kAccessNames,
-                      .reads_state = [](const Op& op) { return !op.operand(0)->is(kBuffer, Memory::Input); },
+                      .reads_state = [](const Op& op) { return !is_read_only(*op.operand(0)); },
                       .verify = verify_access};
 const ir::OpDef kStore{.name = "store",
                        .variants = kAccessNames,
                        .has_result = false,
                        .has_effect = true,
                        .verify = verify_access};
+const ir::OpDef kAtomic{
+    .name = "atomic", .variants = ir::scalar_names(), .has_effect = true, .verify = [](const Op& op) {
+      check(op.operand(0)->is(kBuffer) && op.operands[0].map &&
+                op.type == Type{op.operand(0)->element(), {}} && op.operand(1)->type == op.type,
+            "an atomic updates one element");
+      verify_mask(op, {});
+    }};
 const ir::OpDef kPrefetch{
     .name = "prefetch",
     .payload = PayloadKind::Expr,
@@ -139,9 +153,13 @@ const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
 const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
 
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kBuffer, &kFor,   &kIf,       &kConstant,  &kIndex,
-                               &kTest,   &kLet,   &kResumed,  &kBind,      &kApply,
-                               &kLoad,   &kStore, &kPrefetch, &kBroadcast, &kShuffle};
+  static const ir::Dialect ops{&kBuffer, &kFor, &kIf, &kWhile, &kConstant, &kIndex, &kTest, &kLet, &kResumed,
+                               &kBind, &kApply, &kLoad, &kStore, &kAtomic, &kPrefetch, &kBroadcast, &kShuffle,
+                               // Tiles
+                               &kThread, &kBarrier, &kSpread, &kPipeline, &kAccumulate, &kGemm, &kPartition,
+                               &kSwizzle, &kRaster,
+                               // GPUs
+                               &kBlock, &kAsync, &kWait, &kCopyAsync, &kExchange, &kLoadMatrices, &kMma};
   return ops;
 }
 

@@ -40,6 +40,10 @@ enum class Memory : uint8_t {
   Output,   ///< An argument that overlaps no other.
   Local,    ///< Starts uninitialised. It stays in registers if all its subscripts become constant.
   Scratch,  ///< Starts uninitialised, belongs to one thread, and lasts from one of its blocks to the next.
+  Number,   ///< As Input, for one element that the host passes by value.
+  Shared,   ///< Starts uninitialised, and belongs to one block. Once placed, an operand says at which byte it
+            ///< starts.
+  Fragment,  ///< As Shared, but to be kept in the registers of the block's threads.
 };
 
 enum class Loop : uint8_t {
@@ -65,6 +69,8 @@ extern const ir::OpDef kBuffer;
 extern const ir::OpDef kFor;
 /// Runs one of two regions, by a bool.
 extern const ir::OpDef kIf;
+/// Runs its region for as long as the one bool in its buffer is true.
+extern const ir::OpDef kWhile;
 /// Whether its predicate holds.
 extern const ir::OpDef kTest;
 /// Gives its axis the value of its payload, which lies in the axis's range.
@@ -73,7 +79,8 @@ extern const ir::OpDef kLet;
 /// one.
 extern const ir::OpDef kResumed;
 /// Gives its axis the value of its first operand. If that is out of range, the kernel stops with the payload
-/// as its error. Where an optional mask is false, nothing is checked and the axis is 0.
+/// as its error; an empty payload promises that it is not. Where an optional mask is false, nothing is
+/// checked and the axis is 0.
 extern const ir::OpDef kBind;
 /// A scalar function, lane by lane.
 extern const ir::OpDef kApply;
@@ -82,25 +89,29 @@ extern const ir::OpDef kApply;
 extern const ir::OpDef kLoad;
 /// Takes a buffer, a value and an optional mask. Where the mask is false it writes nothing.
 extern const ir::OpDef kStore;
+/// As a store of `old + value`, or of another function of the two, that no other thread can interrupt. It
+/// returns `old`.
+extern const ir::OpDef kAtomic;
 /// Starts to fetch the element of a buffer that lies as far into its memory as the payload says. That may be
 /// anywhere, since it changes no result.
 extern const ir::OpDef kPrefetch;
 /// A scalar in every lane.
 extern const ir::OpDef kBroadcast;
-/// The lanes that its payload names, counting through two vectors of one type.
+/// The lanes that its payload names, counting through two vectors of one type. One lane may be a scalar.
 extern const ir::OpDef kShuffle;
 
 const ir::Dialect& dialect();
 
 inline bool is_access(const Op& op) { return op.is(kLoad) || op.is(kStore); }
-inline bool is_argument(const Op& op) {
-  return op.is(kBuffer, Memory::Input) || op.is(kBuffer, Memory::Output);
+inline bool is_read_only(const Op& op) {
+  return op.is(kBuffer, Memory::Input) || op.is(kBuffer, Memory::Number);
 }
+inline bool is_argument(const Op& op) { return is_read_only(op) || op.is(kBuffer, Memory::Output); }
 
 /// The number of lanes of a value: 1 for a scalar.
 inline int64_t lane_count(const Type& type) { return constant_value(product(type.shape)); }
 
-/// The mask of a load, a store or a bind, or null.
+/// The mask of an op that may have one, or null.
 Value mask_of(const Op& op);
 
 /// Where each of a kernel's scratch buffers starts, in bytes, followed by the size of them all.

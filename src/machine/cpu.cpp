@@ -13,8 +13,13 @@ namespace {
 std::vector<Cpu> known_cpus() {
   const std::string x86 = "x86_64-unknown-linux-gnu";
   return {
-      {"cpu:avx512", x86, {"avx2", "fma", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"}, 64, 32, 1},
-      {"cpu:avx2", x86, {"avx2", "fma", "bmi2"}, 32, 16, 4},
+      {"cpu:avx512",
+       x86,
+       {"avx2", "fma", "f16c", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
+       64,
+       32,
+       1},
+      {"cpu:avx2", x86, {"avx2", "fma", "f16c", "bmi2"}, 32, 16, 4},
   };
 }
 

@@ -230,7 +230,7 @@ class LayoutAssigner {
 }  // namespace
 
 Candidates vector_layouts(const machine::Cpu& cpu) {
-  return [&cpu](const ir::Type& type) {
+  return [cpu](const ir::Type& type) {
     const int64_t lanes = cpu.lanes(type.element);
     const auto long_axes = std::ranges::count_if(type.shape, [](const Expr& extent) { return extent != 1; });
     std::vector<Layout> layouts{Layout::row_major(type.shape.size())};

@@ -31,12 +31,30 @@ bool overlap(const Tensor& a, const Tensor& b) {
          std::min(address(a) + a.bytes().size(), address(b) + b.bytes().size());
 }
 
-/// `tensors`, with a copy in place of each one that is not aligned to its element.
-std::vector<Tensor> aligned_copies(std::span<const Tensor> tensors) {
-  std::vector<Tensor> result;
-  for (const Tensor& tensor : tensors) {
-    result.push_back(is_aligned(tensor) ? tensor : Tensor(tensor.type(), tensor.shape()));
-    if (!is_aligned(tensor)) std::ranges::copy(tensor.bytes(), result.back().bytes().begin());
+/// Whether kernels cannot read an input where it is: it is not aligned to its element, or they write to its
+/// memory.
+bool needs_copy(const Program& program, std::span<const Tensor> inputs, size_t position) {
+  const Port& port = program.inputs[position];
+  bool is_overwritten = false;
+  for (size_t i = 0; i < inputs.size() && !is_overwritten; ++i) {
+    is_overwritten =
+        i != position && program.inputs[i].use == Use::Updated && overlap(inputs[i], inputs[position]);
+  }
+  if (is_aligned(inputs[position]) && !is_overwritten) return false;
+  check<InvalidInput>(port.use != Use::Updated,
+                      "input {} is written, so it must be aligned and share no memory with another that is",
+                      quote(port.name));
+  return true;
+}
+
+/// `inputs`, with a copy in place of each that needs one. Null if none does.
+std::optional<std::vector<Tensor>> safe_copies(const Program& program, std::span<const Tensor> inputs) {
+  std::optional<std::vector<Tensor>> result;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!needs_copy(program, inputs, i)) continue;
+    if (!result) result.emplace(inputs.begin(), inputs.end());
+    (*result)[i] = Tensor(inputs[i].type(), inputs[i].shape());
+    std::ranges::copy(inputs[i].bytes(), (*result)[i].bytes().begin());
   }
   return result;
 }
@@ -82,6 +100,14 @@ Executor::Executor(Program program, std::optional<int> threads)
       workspaces_(available_processors()),
       output_memory_(program_.outputs.size()) {}
 
+Executor::Executor(Program program, const std::function<std::unique_ptr<Device>(const Program&)>& open)
+    : program_(runnable(std::move(program))),
+      threads_(1),
+      device_(open(program_)),
+      code_({}),
+      workspaces_(0),
+      output_memory_(program_.outputs.size()) {}
+
 Executor::~Executor() = default;
 
 std::vector<Tensor> Executor::run(std::span<const Tensor> inputs, const Observer& observer) const {
@@ -99,28 +125,55 @@ std::vector<Tensor> Executor::execute(std::span<const Tensor> inputs,
                                       std::optional<std::span<const Tensor>> out,
                                       const Observer& observer) const {
   check_inputs(program_, inputs);
-  if (!std::ranges::all_of(inputs, is_aligned)) return execute(aligned_copies(inputs), out, observer);
+  if (const auto safe = safe_copies(program_, inputs)) return execute(*safe, out, observer);
+
+  if (device_) {
+    const std::vector<int64_t> registers = compute_registers(program_, inputs);
+    std::vector<Tensor> outputs = make_outputs(registers, inputs, out);
+    device_->run({registers, inputs, outputs, std::nullopt});
+    return outputs;
+  }
 
   // A call that throws drops its workspace, so the shelf never holds a half-prepared one.
   std::unique_ptr<Workspace> workspace = workspaces_.take();
   if (!workspace) workspace = std::make_unique<Workspace>(program_, code_, threads_);
   workspace->fit(inputs);
-  if (out) check_out(program_, workspace->registers(), *out);
+  std::vector<Tensor> outputs = make_outputs(workspace->registers(), inputs, out);
+  workspace->bind(inputs, outputs);
+  run_launches(program_, *workspace, observer);
+  workspaces_.put(std::move(workspace));
+  return outputs;
+}
 
+std::vector<Tensor> Executor::make_outputs(std::span<const int64_t> registers, std::span<const Tensor> inputs,
+                                           std::optional<std::span<const Tensor>> out) const {
+  if (out) check_out(program_, registers, *out);
   std::vector<Tensor> outputs;
   outputs.reserve(program_.outputs.size());
   for (size_t i = 0; i < program_.outputs.size(); ++i) {
     const Port& port = program_.outputs[i];
     outputs.push_back(out && can_write_directly((*out)[i], inputs)
                           ? (*out)[i]
-                          : output_memory_[i].allocate(port.type, shape_of(port, workspace->registers())));
+                          : output_memory_[i].allocate(port.type, shape_of(port, registers)));
     if (port.use == Use::Zeroed) std::ranges::fill(outputs.back().bytes(), std::byte{0});
   }
-
-  workspace->bind(inputs, outputs);
-  run_launches(program_, *workspace, observer);
-  workspaces_.put(std::move(workspace));
   return outputs;
+}
+
+std::vector<std::vector<int64_t>> Executor::output_shapes(std::span<const Tensor> inputs) const {
+  check_inputs(program_, inputs);
+  const std::vector<int64_t> registers = compute_registers(program_, inputs);
+  std::vector<std::vector<int64_t>> shapes;
+  for (const Port& port : program_.outputs) shapes.push_back(shape_of(port, registers));
+  return shapes;
+}
+
+void Executor::enqueue(std::span<const Tensor> inputs, std::span<const Tensor> out, Stream stream) const {
+  check<InvalidInput>(device_ != nullptr, "the tensors are on a GPU, but the target is {}", program_.target);
+  check_inputs(program_, inputs);
+  const std::vector<int64_t> registers = compute_registers(program_, inputs);
+  check_out(program_, registers, out);
+  device_->run({registers, inputs, out, stream});
 }
 
 }  // namespace intarsia::runtime

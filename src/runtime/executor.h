@@ -10,6 +10,7 @@
 
 #include "intarsia/tensor.h"
 #include "runtime/code.h"
+#include "runtime/device.h"
 #include "runtime/memory.h"
 #include "runtime/program.h"
 #include "runtime/shelf.h"
@@ -34,6 +35,8 @@ class Executor {
  public:
   /// Throws Unsupported if this processor lacks one of the program's features.
   explicit Executor(Program program, std::optional<int> threads = std::nullopt);
+  /// Leaves the launches to the device that `open` returns for the program, which outlives it.
+  Executor(Program program, const std::function<std::unique_ptr<Device>(const Program&)>& open);
   ~Executor();
 
   const Program& program() const { return program_; }
@@ -45,13 +48,21 @@ class Executor {
   /// As `run`, but writes to `out`, whose tensors may share memory with the inputs.
   void run_into(std::span<const Tensor> inputs, std::span<const Tensor> out) const;
 
+  /// The shapes that the outputs have for these inputs, which it checks.
+  std::vector<std::vector<int64_t>> output_shapes(std::span<const Tensor> inputs) const;
+  /// As `run_into`, for tensors in a GPU's memory. It returns once the work is queued.
+  void enqueue(std::span<const Tensor> inputs, std::span<const Tensor> out, Stream stream) const;
+
  private:
+  std::vector<Tensor> make_outputs(std::span<const int64_t> registers, std::span<const Tensor> inputs,
+                                   std::optional<std::span<const Tensor>> out) const;
   /// Allocates the outputs unless `out` is given.
   std::vector<Tensor> execute(std::span<const Tensor> inputs, std::optional<std::span<const Tensor>> out,
                               const Observer& observer) const;
 
   Program program_;
   int threads_;
+  std::unique_ptr<Device> device_;
   Code code_;
   mutable Shelf<Workspace> workspaces_;
   std::vector<Recycler> output_memory_;  ///< One for each output.

@@ -4,6 +4,7 @@
 
 #include "intarsia/element_type.h"
 #include "support/error.h"
+#include "support/half.h"
 
 namespace intarsia {
 
@@ -32,6 +33,10 @@ decltype(auto) dispatch(ElementType type, const Body& body) {
       return body(float{});
     case ElementType::F64:
       return body(double{});
+    case ElementType::F16:
+      return body(Float16{});
+    case ElementType::BF16:
+      return body(BFloat16{});
   }
   fail("unknown element type {}", static_cast<int>(type));
 }

@@ -19,6 +19,8 @@ constexpr auto kElementTypes = std::to_array<ElementInfo>({
     {ElementType::U64, "uint64", "u64", ElementKind::Unsigned, 64},
     {ElementType::F32, "float32", "f32", ElementKind::Float, 32},
     {ElementType::F64, "float64", "f64", ElementKind::Float, 64},
+    {ElementType::F16, "float16", "f16", ElementKind::Float, 16},
+    {ElementType::BF16, "bfloat16", "bf16", ElementKind::Float, 16},
 });
 
 std::optional<ElementType> find_where(const auto& matches) {

@@ -22,30 +22,6 @@ struct Span {
   bool overlaps = false;
 };
 
-/// The conditions of `predicate` for which `keep` holds.
-template <class Keep>
-Predicate filter(const Predicate& predicate, const Keep& keep) {
-  Predicate kept;
-  for (const Expr& condition : predicate.conditions()) {
-    if (keep(condition)) kept.require(condition);
-  }
-  return kept;
-}
-
-/// Holds only where `predicate` does for all values of the `loops`.
-Predicate for_all(const Predicate& predicate, const Variables& loops) {
-  Predicate result;
-  for (Expr condition : predicate.conditions()) {
-    for (const Variable& loop : loops) {
-      const auto step = stride(condition, loop);
-      if (!step || !step->is_constant()) return {-1};
-      condition = index::Substitution(loop, step->constant_term() > 0 ? 0 : loop.extent() - 1)(condition);
-    }
-    result.require(condition);
-  }
-  return result;
-}
-
 class TileEmitter {
  public:
   TileEmitter(const Region& region, const Problem& problem, const Tiling& tiling)
@@ -60,10 +36,10 @@ class TileEmitter {
     const auto uses = [](const Variable& loop) {
       return [&loop](const Expr& e) { return depends_on(e, loop); };
     };
-    lane_guards_ = filter(nest_.has_term, uses(tiling.column_loop));
-    const Predicate others = filter(nest_.has_term, std::not_fn(uses(tiling.column_loop)));
-    row_guards_ = filter(others, uses(tiling.row_loop));
-    tile_guards_ = filter(others, std::not_fn(uses(tiling.row_loop)));
+    lane_guards_ = nest_.has_term.filter(uses(tiling.column_loop));
+    const Predicate others = nest_.has_term.filter(std::not_fn(uses(tiling.column_loop)));
+    row_guards_ = others.filter(uses(tiling.row_loop));
+    tile_guards_ = others.filter(std::not_fn(uses(tiling.row_loop)));
   }
 
   void run() { emit_blocks(0, {}); }
@@ -137,7 +113,7 @@ class TileEmitter {
     values.set(tiling_.row_loop, tile * tiling_.rows + row);
     Variables loops = tiling_.reduced;
     loops.push_back(row);
-    Predicate interior = for_all(row_guards_.substitute(values), loops);
+    Predicate interior = row_guards_.substitute(values).for_all(loops);
     interior.require(tiling_.row_loop.extent() / tiling_.rows - 1 - tile);
     return interior;
   }
@@ -224,12 +200,12 @@ class TileEmitter {
     const auto must_wait = [&](const Expr& condition) {
       return std::ranges::any_of(inner, [&](const Variable& loop) { return depends_on(condition, loop); });
     };
-    builder_.when(filter(pending, std::not_fn(must_wait)).substitute(values_), [&] {
+    builder_.when(pending.filter(std::not_fn(must_wait)).substitute(values_), [&] {
       if (inner.empty()) return body();
       if (inner.size() == 1 && tiling_.depth > 1) return for_each_step(inner[0], body);
       const Loop kind = std::ranges::count(tiling_.unrolled, inner[0]) > 0 ? Loop::Unrolled : Loop::Serial;
       for_each_point(builder_, kind, inner.first(1), values_,
-                     [&] { for_each_term(depth + 1, filter(pending, must_wait), body); });
+                     [&] { for_each_term(depth + 1, pending.filter(must_wait), body); });
     });
   }
 
