@@ -5,7 +5,7 @@
 
 #include "driver/parallel.h"
 #include "driver/report.h"
-#include "index/tape.h"
+
 #include "kernel/passes/distribute.h"
 #include "plan/arena.h"
 #include "plan/pack.h"
@@ -45,9 +45,7 @@ class Assembler {
       add_launch(compilation_.steps[i], compilation_.plan.chains[i]);
     program_.arena_bytes = tape_.add(arena_.size);
 
-    program_.registers = tape_.slots();
-    for (const auto& [opcode, result, a, b, c] : tape_.steps())
-      program_.size_steps.push_back({size_op(opcode), result, a, b, c});
+    set_size_steps(program_, tape_);
     add_code_and_constants();
     program_.plan = describe_plan(compilation_);
     return std::move(program_);
@@ -153,6 +151,12 @@ class Assembler {
 };
 
 }  // namespace
+
+void set_size_steps(runtime::Program& program, const index::Tape& tape) {
+  program.registers = tape.slots();
+  for (const auto& [opcode, result, a, b, c] : tape.steps())
+    program.size_steps.push_back({size_op(opcode), result, a, b, c});
+}
 
 runtime::Program assemble(const Compilation& compilation) { return Assembler(compilation).run(); }
 

@@ -37,6 +37,8 @@ class Cache {
   /// cannot be told from others.
   static std::optional<Cache> from_environment();
 
+  const std::filesystem::path& folder() const { return folder_; }
+
   /// External data is relative to `model_folder`. A model that has no folder finds no entry that uses any.
   std::optional<runtime::Program> find(const runtime::Digest& key,
                                        const std::optional<std::filesystem::path>& model_folder) const;

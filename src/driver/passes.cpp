@@ -37,14 +37,14 @@ constexpr std::string_view kAssignLayouts = "assign-layouts";
 constexpr std::string_view kFuse = "fuse";
 constexpr std::string_view kChain = "chain";
 
-constexpr Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
-constexpr Pass kCommonOps{"eliminate-common-ops", ir::eliminate_common_ops};
-constexpr Pass kFoldConstants{"fold-constants", graph::fold_constants, true};
+const Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
+const Pass kCommonOps{"eliminate-common-ops", ir::eliminate_common_ops};
+const Pass kFoldConstants{"fold-constants", graph::fold_constants, true};
 
-constexpr Pass kComposeViews{"compose-views", graph::compose_views, true};
-constexpr Pass kMergeConcats{"merge-concats", graph::merge_concats, true};
+const Pass kComposeViews{"compose-views", graph::compose_views, true};
+const Pass kMergeConcats{"merge-concats", graph::merge_concats, true};
 
-constexpr std::array kGraphPasses = std::to_array<Pass>({
+const std::array kGraphPasses = std::to_array<Pass>({
     kDeadCode,
     kFoldConstants,
     kComposeViews,
@@ -69,7 +69,7 @@ constexpr std::array kGraphPasses = std::to_array<Pass>({
     kDeadCode,
 });
 
-constexpr std::array kKernelPasses = std::to_array<Pass>({
+const std::array kKernelPasses = std::to_array<Pass>({
     {"apply-layouts", kernel::apply_layouts},
     {"peel", kernel::peel, true},
     {"expand-math", kernel::expand_math},
@@ -85,12 +85,13 @@ bool is_enabled(std::string_view name, const CompileOptions& options) {
   return !options.disable.contains(std::string(name));
 }
 
-/// The verifier runs after the last pass, and after every one if INTARSIA_VERIFY is set.
-ir::Function run(std::span<const Pass> passes, ir::Function function, const ir::Dialect& dialect,
-                 const CompileOptions& options) {
+}  // namespace
+
+ir::Function run_passes(std::span<const Pass> passes, ir::Function function, const ir::Dialect& dialect,
+                        const std::set<std::string>& disable) {
   static const bool verifies_each = std::getenv("INTARSIA_VERIFY") != nullptr;
   for (const Pass& pass : passes) {
-    if (!is_enabled(pass.name, options)) continue;
+    if (disable.contains(std::string(pass.name))) continue;
     function = pass.run(function);
     if (!verifies_each && &pass != &passes.back()) continue;
     with_context([&] { return fmt::format("after {}", pass.name); }, [&] { ir::verify(function, dialect); });
@@ -98,23 +99,24 @@ ir::Function run(std::span<const Pass> passes, ir::Function function, const ir::
   return function;
 }
 
-}  // namespace
+void check_disabled(const std::set<std::string>& disable, const std::vector<std::string>& known) {
+  for (const std::string& name : disable) {
+    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}",
+                        quote(name), join(known, ", ", std::identity()));
+  }
+}
 
 std::span<const Pass> graph_passes() { return kGraphPasses; }
 
 std::span<const Pass> kernel_passes() { return kKernelPasses; }
 
 machine::Cpu resolve_target(const CompileOptions& options) {
-  const std::vector<std::string> known = optimizations();
-  for (const std::string& name : options.disable) {
-    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}",
-                        quote(name), join(known, ", ", std::identity()));
-  }
+  check_disabled(options.disable, optimizations());
   return machine::find_cpu(options.target, runtime::has_feature);
 }
 
 ir::Function simplify(ir::Function graph, const CompileOptions& options) {
-  return run(kGraphPasses, std::move(graph), graph::dialect(), options);
+  return run_passes(kGraphPasses, std::move(graph), graph::dialect(), options.disable);
 }
 
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
@@ -131,7 +133,7 @@ plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& optio
 }
 
 ir::Function lower(ir::Function kernel, const CompileOptions& options) {
-  return run(kKernelPasses, std::move(kernel), kernel::dialect(), options);
+  return run_passes(kKernelPasses, std::move(kernel), kernel::dialect(), options.disable);
 }
 
 }  // namespace driver

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -13,7 +14,7 @@ namespace intarsia::driver {
 
 struct Pass {
   std::string_view name;
-  ir::Function (*run)(const ir::Function&);
+  std::function<ir::Function(const ir::Function&)> run;
   /// Whether `CompileOptions::disable` may name it.
   bool is_optional = false;
 };
@@ -21,6 +22,14 @@ struct Pass {
 /// Each in the order in which they run.
 std::span<const Pass> graph_passes();
 std::span<const Pass> kernel_passes();
+
+/// Runs the passes that `disable` does not name. The verifier runs after the last, and after every one if
+/// INTARSIA_VERIFY is set.
+ir::Function run_passes(std::span<const Pass> passes, ir::Function function, const ir::Dialect& dialect,
+                        const std::set<std::string>& disable);
+
+/// Throws InvalidInput unless each name in `disable` is `known`.
+void check_disabled(const std::set<std::string>& disable, const std::vector<std::string>& known);
 
 /// Throws if the target, or a name in `options.disable`, is unknown.
 machine::Cpu resolve_target(const CompileOptions& options);

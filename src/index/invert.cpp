@@ -1,6 +1,7 @@
 #include "index/invert.h"
 
 #include <algorithm>
+#include <map>
 
 namespace intarsia::index {
 namespace {
@@ -22,6 +23,22 @@ bool split_digit(Variables& digits, Expr& position, Exprs& point) {
   return false;
 }
 
+/// Whether `e` uses some of the variables, each with a stride that the smaller ones cannot reach.
+bool are_digits(const Expr& e, const Variables& variables) {
+  std::multimap<int64_t, Variable> by_stride;
+  for (const Variable& variable : variables) {
+    const auto step = stride(e, variable);
+    if (!step || !step->is_constant()) return false;
+    if (*step != 0) by_stride.emplace(std::abs(step->constant_term()), variable);
+  }
+  Expr reach;
+  for (const auto& [step, variable] : by_stride) {
+    if (reach.range().high >= step) return false;
+    reach += variable * step;
+  }
+  return !by_stride.empty();
+}
+
 }  // namespace
 
 std::optional<Expr> find_divisor(const Expr& e, const Variable& variable, AtomKind kind) {
@@ -33,6 +50,24 @@ std::optional<Expr> find_divisor(const Expr& e, const Variable& variable, AtomKi
     }
   }
   return std::nullopt;
+}
+
+Variables recoverable(std::span<const Expr> exprs, std::span<const Variable> variables) {
+  Variables known;
+  Variables unknown;
+  for (const Variable& variable : variables) (variable.extent() == 1 ? known : unknown).push_back(variable);
+  for (auto e = exprs.begin(); e != exprs.end();) {
+    if (!are_digits(*e, unknown)) {
+      ++e;
+      continue;
+    }
+    const auto digits =
+        std::ranges::partition(unknown, [&](const Variable& variable) { return !depends_on(*e, variable); });
+    known.insert(known.end(), digits.begin(), digits.end());
+    unknown.erase(digits.begin(), digits.end());
+    e = exprs.begin();
+  }
+  return known;
 }
 
 std::optional<IndexMap> invert(const IndexMap& map, std::span<const Expr> shape) {

@@ -13,4 +13,12 @@ std::optional<Expr> find_divisor(const Expr& e, const Variable& variable, AtomKi
 ///     (i < 116) -> [(i % 2) * 58 + i / 2]      =>      (i0 < 116) -> [(i0 % 58) * 2 + i0 / 58]
 std::optional<IndexMap> invert(const IndexMap& map, std::span<const Expr> shape);
 
+/// Those of `variables` whose values follow from the values of `exprs`, as the digits of a number do.
+Variables recoverable(std::span<const Expr> exprs, std::span<const Variable> variables);
+
+/// True only if no two points give the same values.
+inline bool tells_apart(std::span<const Expr> exprs, std::span<const Variable> axes) {
+  return recoverable(exprs, axes).size() == axes.size();
+}
+
 }  // namespace intarsia::index

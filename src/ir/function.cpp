@@ -50,6 +50,17 @@ Block Builder::region(const std::function<void()>& fill) {
   return std::exchange(function_.body, std::move(outer));
 }
 
+Value Builder::at_top(const std::function<void()>& fill) {
+  std::ranges::copy(region(fill), std::back_inserter(top_));
+  return top_.back();
+}
+
+Function Builder::finish() {
+  function_.body.insert(function_.body.begin(), top_.begin(), top_.end());
+  top_.clear();
+  return std::move(function_);
+}
+
 Variable Builder::fresh_variable(const std::string& stem, const Expr& extent) {
   std::string name = stem;
   while (!names_.insert(name).second) name = fmt::format("{}_{}", stem, ++last_numbers_[stem]);

@@ -76,10 +76,13 @@ class Builder {
   const std::vector<std::string>& origins() const { return origins_; }
 
   Function& function() { return function_; }
-  Function finish() { return std::move(function_); }
+  /// Moves the ops that `fill` adds to the start of the function, when that is finished. Returns the last.
+  Value at_top(const std::function<void()>& fill);
+  Function finish();
 
  private:
   Function function_;
+  Block top_;
   std::vector<std::string> origins_;
   std::unordered_set<std::string> names_;
   std::unordered_map<std::string, int> last_numbers_;

@@ -28,10 +28,21 @@ Op Rewriter::translate(const Op& op) const {
   return result;
 }
 
-Value Rewriter::copy(const Value& op) {
-  Op result = translate(*op);
-  for (const Block& region : op->regions) result.regions.push_back(builder_.region([&] { rewrite(region); }));
-  return builder_.add(std::move(result));
+Value Rewriter::copy(const Value& op) { return add(translate(*op), op->regions); }
+
+Value Rewriter::add(Op op, const std::vector<Block>& regions) {
+  const std::vector<std::string> origins = builder_.origins();
+  for (const Block& region : regions) op.regions.push_back(builder_.region([&] { rewrite(region); }));
+  builder_.set_origins(origins);
+  return builder_.add(std::move(op));
+}
+
+void Rewriter::rewrite_at(std::span<const Variable> variables, std::span<const Expr> values,
+                          const Block& block) {
+  const index::Substitution before = substitution_;
+  for (size_t i = 0; i < variables.size(); ++i) substitution_.set(variables[i], values[i]);
+  rewrite(block);
+  substitution_ = before;
 }
 
 Value Rewriter::declare_anew(const Op& op) {

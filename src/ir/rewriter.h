@@ -20,6 +20,10 @@ class Rewriter {
   Op translate(const Op& op) const;
   /// Adds `translate(op)`, with its regions rewritten.
   Value copy(const Value& op);
+  /// Adds a translated op, with these old regions rewritten.
+  Value add(Op op, const std::vector<Block>& regions);
+  /// Rewrites a block with a value in place of each variable.
+  void rewrite_at(std::span<const Variable> variables, std::span<const Expr> values, const Block& block);
   /// Copies an op that declares a variable, under a new name, so that several copies can share a block.
   Value declare_anew(const Op& op);
 

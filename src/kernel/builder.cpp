@@ -1,5 +1,7 @@
 #include "kernel/builder.h"
 
+#include "kernel/tile/ops.h"
+
 namespace intarsia::kernel {
 namespace {
 
@@ -25,6 +27,10 @@ void Builder::loop(Loop kind, const std::string& name, const Expr& extent,
   if (extent == 1 || extent.range().high <= 0) return;
   const Variable counter = fresh_variable(name, extent);
   add({.def = &kFor, .variant = kind, .axes = {counter}, .regions = {region([&] { body(counter); })}});
+}
+
+void Builder::spread(const Variables& axes, const Body& body) {
+  add({.def = &kSpread, .axes = axes, .payload = std::string(), .regions = {region(body)}});
 }
 
 void Builder::when(const Predicate& predicate, const Body& then, const Body& otherwise) {

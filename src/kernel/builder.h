@@ -31,6 +31,13 @@ class Builder : public ir::Builder {
   /// Row-major unless a layout is given.
   Value buffer(Memory memory, Type type, const std::optional<Layout>& layout = {});
 
+  /// A buffer that is declared before all else.
+  Value top_buffer(Memory memory, const Type& type) {
+    return at_top([&] { buffer(memory, type); });
+  }
+
+  /// A spread loop, whose partition is yet to be inferred.
+  void spread(const Variables& axes, const Body& body);
   /// A loop of one iteration is just its body.
   void loop(Loop kind, const std::string& name, const Expr& extent,
             const std::function<void(const Expr&)>& body);

@@ -143,6 +143,11 @@ const ir::OpDef kAtomic{
             "an atomic updates one element");
       verify_mask(op, {});
     }};
+const ir::OpDef kSwapIf{.name = "swap_if", .has_effect = true, .verify = [](const Op& op) {
+                          check(op.operands.size() == 3 && op.operand(0)->is(kBuffer) &&
+                                    op.operand(1)->type == op.type && op.operand(2)->type == op.type,
+                                "a swap takes a buffer and two of its elements");
+                        }};
 const ir::OpDef kPrefetch{
     .name = "prefetch",
     .payload = PayloadKind::Expr,
@@ -153,18 +158,27 @@ const ir::OpDef kBroadcast{.name = "broadcast", .verify = verify_broadcast};
 const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .verify = verify_shuffle};
 
 const ir::Dialect& dialect() {
-  static const ir::Dialect ops{&kBuffer, &kFor, &kIf, &kWhile, &kConstant, &kIndex, &kTest, &kLet, &kResumed,
-                               &kBind, &kApply, &kLoad, &kStore, &kAtomic, &kPrefetch, &kBroadcast, &kShuffle,
-                               // Tiles
-                               &kThread, &kBarrier, &kSpread, &kPipeline, &kAccumulate, &kGemm, &kPartition,
-                               &kSwizzle, &kRaster,
-                               // GPUs
-                               &kBlock, &kAsync, &kWait, &kCopyAsync, &kExchange, &kLoadMatrices, &kMma};
+  static const ir::Dialect ops{
+      &kBuffer, &kFor, &kIf, &kWhile, &kConstant, &kIndex, &kTest, &kLet, &kResumed, &kBind, &kApply, &kLoad,
+      &kStore, &kAtomic, &kSwapIf, &kPrefetch, &kBroadcast, &kShuffle,
+      // Tiles
+      &kThread, &kBarrier, &kSpread, &kPipeline, &kAccumulate, &kGemm, &kPartition, &kSwizzle, &kRaster,
+      // GPUs
+      &kBlock, &kAsync, &kWait, &kCopyAsync, &kExchange, &kLoadMatrices, &kMma};
   return ops;
 }
 
 Value mask_of(const Op& op) {
   return op.operands.size() > mask_position(op) ? op.operands.back().value : nullptr;
+}
+
+Value zero_unless(const Op& op) {
+  if (!op.is(kApply, Scalar::Select)) return nullptr;
+  const Value& other = op.operand(2)->is(kBroadcast) ? op.operand(2)->operand(0) : op.operand(2);
+  return other->is(kConstant) && std::ranges::all_of(other->get<Tensor>().bytes(),
+                                                     [](std::byte bits) { return bits == std::byte{0}; })
+             ? op.operand(0)
+             : nullptr;
 }
 
 Exprs scratch_offsets(const Function& kernel) {

@@ -92,6 +92,9 @@ extern const ir::OpDef kStore;
 /// As a store of `old + value`, or of another function of the two, that no other thread can interrupt. It
 /// returns `old`.
 extern const ir::OpDef kAtomic;
+/// Takes a buffer and two values. If the element has the bits of the first it becomes the second, and no
+/// other thread can interrupt that. It returns the element as it was.
+extern const ir::OpDef kSwapIf;
 /// Starts to fetch the element of a buffer that lies as far into its memory as the payload says. That may be
 /// anywhere, since it changes no result.
 extern const ir::OpDef kPrefetch;
@@ -113,6 +116,9 @@ inline int64_t lane_count(const Type& type) { return constant_value(product(type
 
 /// The mask of an op that may have one, or null.
 Value mask_of(const Op& op);
+
+/// If an op selects a value or else zero, its condition. Otherwise null.
+Value zero_unless(const Op& op);
 
 /// Where each of a kernel's scratch buffers starts, in bytes, followed by the size of them all.
 Exprs scratch_offsets(const Function& kernel);

@@ -15,7 +15,7 @@ constexpr size_t kMostRuns = 8;
 }  // namespace
 
 VectorAccess::VectorAccess(Builder& builder, Value buffer, Expr offset, Variable lane, bool is_irregular,
-                           Value mask)
+                           Value mask, Reach reach)
     : builder_(builder),
       buffer_(std::move(buffer)),
       offset_(std::move(offset)),
@@ -24,7 +24,36 @@ VectorAccess::VectorAccess(Builder& builder, Value buffer, Expr offset, Variable
       width_(constant_value(lane_.extent())) {
   if (is_irregular) return;
   stride_ = stride(offset_, lane_);
-  if (stride_ != Expr(0) && stride_ != Expr(1)) find_windows();
+  if (stride_ == Expr(0)) return;
+  if (reach == Reach::Aligned) {
+    find_aligned_runs();
+  } else if (stride_ != Expr(1)) {
+    find_windows();
+    is_short_ = width_ <= kMostRuns;
+  }
+}
+
+void VectorAccess::find_aligned_runs() {
+  constexpr int64_t kWidestBytes = 16;
+  stride_.reset();
+  if (!has_one_mask() || buffer_->variant == Memory::Local) return;
+  const auto is_aligned = [&](int64_t run) {
+    for (int64_t lane = 0; lane < width_; ++lane) {
+      const Expr start = lane_offset(lane - lane % run);
+      if (alignment(start) < run || lane_offset(lane) != start + lane % run) return false;
+    }
+    return true;
+  };
+  int64_t run = std::min(alignment(Expr(width_)), kWidestBytes / byte_size(buffer_->element()));
+  while (run > 1 && !is_aligned(run)) run /= 2;
+  if (run == width_) stride_ = 1;
+  if (run == width_ || run == 1) return;
+  has_runs_ = true;
+  for (int64_t lane = 0; lane < width_; ++lane) {
+    if (lane % run == 0) windows_.push_back({lane_offset(lane), {}, true});
+    windows_.back().users.push_back(lane);
+    seats_.emplace_back(lane / run, lane % run);
+  }
 }
 
 void VectorAccess::cover(const Expr& base, const Cluster& cluster) {
@@ -78,9 +107,9 @@ Place VectorAccess::place_of(const Window& window) const {
 
 Value VectorAccess::load_first_lane() {
   const Exprs subscripts{lane_offset(0)};
-  const bool mask_fits = !mask_ || mask_->rank() == 0;
+
   return builder_.load({buffer_, subscripts, Access::Broadcast},
-                       mask_fits ? mask_ : builder_.mask(in_bounds(buffer_, subscripts)));
+                       has_one_mask() ? mask_ : builder_.mask(in_bounds(buffer_, subscripts)));
 }
 
 Value VectorAccess::load_one_or_all() {
@@ -95,9 +124,11 @@ Value VectorAccess::load_windows() {
   Value result;
   for (size_t number = 0; number < windows_.size(); ++number) {
     const Place place = place_of(windows_[number]);
-    const bool is_safe = !mask_ && windows_[number].is_covered;
-    Value part = builder_.load(
-        place, is_safe ? nullptr : builder_.mask(in_bounds(buffer_, place.subscripts), place.lanes));
+    const Value mask = !has_one_mask() || !windows_[number].is_covered
+                           ? builder_.mask(in_bounds(buffer_, place.subscripts), place.lanes)
+                       : mask_ ? builder_.broadcast(mask_, extents(place.lanes))
+                               : nullptr;
+    Value part = builder_.load(place, mask);
     // Widened first, since a shuffle takes two vectors of one type.
     std::vector<int64_t> picks(width_);
     for (int64_t lane = 0; lane < width_; ++lane) picks[lane] = lane % std::ssize(windows_[number].users);
@@ -121,16 +152,24 @@ void VectorAccess::store_windows(const Value& vector) {
   const Value active = mask_ ? vector_mask() : builder_.test({}, {lane_});
   const Value inactive = builder_.test({-1}, {lane_});
   for (Window window : windows_) {
-    const bool is_full = !mask_ && std::ranges::count(window.users, -1) == 0;
+    const bool is_full = has_one_mask() && std::ranges::count(window.users, -1) == 0;
     std::ranges::replace(window.users, -1, width_);
     const Value part = builder_.shuffle(vector, vector, window.users);
     builder_.store(place_of(window), part,
-                   is_full ? nullptr : builder_.shuffle(active, inactive, window.users));
+                   !is_full ? builder_.shuffle(active, inactive, window.users)
+                   : mask_  ? builder_.broadcast(mask_, part->shape())
+                            : nullptr);
   }
 }
 
+void VectorAccess::store_lanes(const Value& vector) {
+  for (int64_t lane = 0; lane < width_; ++lane)
+    builder_.store({buffer_, {lane_offset(lane)}}, builder_.lane(vector, lane),
+                   mask_ ? builder_.lane(mask_, lane) : nullptr);
+}
+
 void VectorAccess::store(const Value& value) {
-  if (stride_ == Expr(0) && value->rank() == 0 && (!mask_ || mask_->rank() == 0)) {
+  if (stride_ == Expr(0) && value->rank() == 0 && has_one_mask()) {
     builder_.store({buffer_, {offset_}}, value, mask_);
     return;
   }
@@ -140,6 +179,7 @@ void VectorAccess::store(const Value& value) {
     store_windows(vector);
     return;
   }
+  if (is_short_) return store_lanes(vector);
   const Place place = vector_place(stride_ == Expr(1) ? Access::Contiguous : Access::Gather, offset_);
   // A masked store would keep a local buffer out of registers.
   if (mask_ && stride_ == Expr(1) && buffer_->variant == Memory::Local &&

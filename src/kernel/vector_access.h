@@ -4,6 +4,13 @@
 
 namespace intarsia::kernel {
 
+/// What one instruction can move.
+enum class Reach : uint8_t {
+  Anywhere,  ///< Any consecutive elements, with a mask for each.
+  Aligned,  ///< Up to 16 bytes, at a multiple of their number, with one mask. A gather is a scalar access per
+            ///< lane.
+};
+
 /// An access to a flat buffer by all the lanes of a vector, and the cheapest instructions that carry it out.
 ///
 /// | Offsets from lane 0                | Code                                      |
@@ -18,7 +25,8 @@ class VectorAccess {
  public:
   /// `is_irregular` says that the offset uses a variable, other than `lane`, that differs between lanes.
   /// `mask` is null, a scalar or a vector.
-  VectorAccess(Builder& builder, Value buffer, Expr offset, Variable lane, bool is_irregular, Value mask);
+  VectorAccess(Builder& builder, Value buffer, Expr offset, Variable lane, bool is_irregular, Value mask,
+               Reach reach = Reach::Anywhere);
 
   /// The result is a scalar if all lanes read one element.
   Value load();
@@ -40,6 +48,8 @@ class VectorAccess {
   Expr lane_offset(int64_t lane) const { return index::Substitution(lane_, lane)(offset_); }
   Value vector_mask() { return mask_ ? builder_.broadcast(mask_, {width_}) : nullptr; }
   void find_windows();
+  void find_aligned_runs();
+  bool has_one_mask() const { return !mask_ || mask_->rank() == 0; }
   void cover(const Expr& base, const Cluster& cluster);
   Place place_of(const Window& window) const;
 
@@ -47,6 +57,7 @@ class VectorAccess {
   Value load_one_or_all();
   Value load_windows();
   void store_windows(const Value& vector);
+  void store_lanes(const Value& vector);
 
   Builder& builder_;
   Value buffer_;
@@ -59,6 +70,8 @@ class VectorAccess {
   std::vector<Window> windows_;
   std::vector<std::pair<size_t, int64_t>> seats_;
   bool has_runs_ = false;
+  /// Whether a store that has no windows is best made lane by lane.
+  bool is_short_ = false;
 };
 
 }  // namespace intarsia::kernel

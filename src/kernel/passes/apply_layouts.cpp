@@ -1,23 +1,19 @@
 #include "kernel/passes/apply_layouts.h"
 
-#include "ir/rewriter.h"
+#include "kernel/rearrange.h"
 
 namespace intarsia::kernel {
 
 Function apply_layouts(const Function& kernel) {
-  ir::Builder builder(kernel);
-  return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) {
-    if (!old->is(kBuffer) && !is_access(*old)) return rewriter.copy(old);
-    Op op = rewriter.translate(*old);
-    if (op.is(kBuffer)) {
-      op.type.shape = {old->get<Layout>().stored_size(old->shape())};
-      op.payload = Layout::row_major(1);
-    } else {
-      const Value& buffer = old->operand(0);
-      op.operands[0].map->results = {buffer->get<Layout>().offset(buffer->shape(), old->map(0).results)};
-    }
-    return builder.add(std::move(op));
+  ir::ValueMap<Arrangement> flat;
+  ir::for_each_op(kernel.body, [&](const Value& op) {
+    if (!op->is(kBuffer)) return;
+    const Variables axes = index::make_axes(op->shape());
+    const auto& layout = op->get<Layout>();
+    flat[op] = {{layout.stored_size(op->shape())},
+                {axes, {layout.offset(op->shape(), index::to_exprs(axes))}, {}}};
   });
+  return rearrange(kernel, flat);
 }
 
 }  // namespace intarsia::kernel

@@ -4,7 +4,7 @@
 
 #include "ir/rewriter.h"
 #include "kernel/builder.h"
-#include "support/error.h"
+#include "kernel/tile/ops.h"
 
 namespace intarsia::kernel {
 namespace {
@@ -19,8 +19,7 @@ Expr count_blocks(const Block& block) {
     return 1;
   }
   for (const Value& op : block) {
-    check(op == *loop || (op->regions.empty() &&
-                          (!op->def->has_effect || (op->is(kBuffer) && op->variant != Memory::Local))),
+    check(op == *loop || (op->regions.empty() && (!op->def->has_effect || is_declaration(*op))),
           "a parallel loop has a neighbour with an effect");
   }
   const Variable& counter = (*loop)->axes[0];

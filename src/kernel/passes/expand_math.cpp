@@ -22,6 +22,10 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kLn2High = 355.0 / 512;
 constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
+/// Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits. With 126 added, those are
+/// the exponent field of 2^(n - 1), which unlike 2^n never overflows; the polynomial is doubled to match.
+constexpr double kShifter = 0x1.8p23 + 126;
+
 class Expander {
  public:
   explicit Expander(Builder& builder) : builder_(builder) {}
@@ -29,15 +33,21 @@ class Expander {
   /// `2^n * exp(r)`, with `|r| <= ln(2) / 2`.
   Value exp(const Value& argument) {
     const Value x = clamp(argument, -87.3, 89);
-    // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits. With 126 added, those are
-    // the exponent field of 2^(n - 1), which unlike 2^n never overflows; the polynomial is doubled to match.
-    const Value shifter = real(0x1.8p23 + 126);
-    const Value shifted = apply(MultiplyAdd, {x, real(std::numbers::log2e), shifter});
-    const Value n = apply(Subtract, {shifted, shifter});
-    const Value r = apply(MultiplyAdd, {n, real(-kLn2Low), apply(MultiplyAdd, {n, real(-kLn2High), x})});
-    const Value twice = polynomial(r, {2, 1.999999892, 0.999987518, 0.333338706, 0.0837505546, 0.0166666502});
-    return apply(Multiply, {twice, from_bits(apply(ShiftLeft, {to_bits(shifted), integer(kFractionBits)}))});
+    return scaled_exp(
+        apply(MultiplyAdd, {x, real(std::numbers::log2e), real(kShifter)}), [&](const Value& n) {
+          return apply(MultiplyAdd, {n, real(-kLn2Low), apply(MultiplyAdd, {n, real(-kLn2High), x})});
+        });
   }
+
+  Value exp2(const Value& argument) {
+    const Value x = clamp(argument, -126, 128.4);
+    return scaled_exp(apply(Add, {x, real(kShifter)}), [&](const Value& n) {
+      return apply(Multiply, {apply(Subtract, {x, n}), real(std::numbers::ln2)});
+    });
+  }
+
+  Value sin(const Value& x) { return turned_sin(x, 0); }
+  Value cos(const Value& x) { return turned_sin(x, 1); }
 
   /// `n * ln(2) + 2 * atanh(s)`, where `x = 2^n * m` with `m` in [sqrt(1/2), sqrt(2)), and `s = (m - 1) / (m
   /// + 1)`.
@@ -87,6 +97,31 @@ class Expander {
     return sum;
   }
 
+  /// `2^n * exp(rest(n))`, where `shifted` is `n + kShifter`.
+  Value scaled_exp(const Value& shifted, const std::function<Value(const Value& n)>& rest) {
+    const Value twice = polynomial(rest(apply(Subtract, {shifted, real(kShifter)})),
+                                   {2, 1.999999892, 0.999987518, 0.333338706, 0.0837505546, 0.0166666502});
+    return apply(Multiply, {twice, from_bits(apply(ShiftLeft, {to_bits(shifted), integer(kFractionBits)}))});
+  }
+
+  /// The sine of `x` and some quarter turns, from Taylor series on an eighth of a turn to each side.
+  Value turned_sin(const Value& x, int quarters) {
+    const Value n = apply(Round, {apply(Multiply, {x, real(2 / std::numbers::pi)})});
+    Value r = x;
+    for (const double part : {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50})
+      r = apply(MultiplyAdd, {n, real(-part), r});
+    r = clamp(r, -1, 1);
+    const Value square = apply(Multiply, {r, r});
+    const Value quadrant = apply(Add, {builder_.cast(n, ElementType::I32), integer(quarters)});
+    const auto has_bit = [&](int bit) {
+      return builder_.cast(apply(And, {quadrant, integer(bit)}), ElementType::Bool);
+    };
+    const Value size = apply(
+        Select, {has_bit(1), polynomial(square, {1, -1. / 2, 1. / 24, -1. / 720, 1. / 40320, -1. / 3628800}),
+                 apply(Multiply, {r, polynomial(square, {1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880})})});
+    return apply(Select, {has_bit(2), apply(Negate, {size}), size});
+  }
+
   /// An odd function that reaches 1 at `limit`: `x * p(x^2) / q(x^2)`. Beyond the limit the quotient is held,
   /// so the product passes 1 and the clamp makes it exactly 1.
   Value sigmoid_curve(const Value& x, double limit, Coefficients p, Coefficients q) {
@@ -104,6 +139,12 @@ Expansion find_expansion(Scalar function) {
   switch (function) {
     case Exp:
       return &Expander::exp;
+    case Exp2:
+      return &Expander::exp2;
+    case Sin:
+      return &Expander::sin;
+    case Cos:
+      return &Expander::cos;
     case Log:
       return &Expander::log;
     case Erf:
@@ -117,11 +158,13 @@ Expansion find_expansion(Scalar function) {
 
 }  // namespace
 
-Function expand_math(const Function& kernel) {
+Function expand_math(const Function& kernel) { return expand_math_except(kernel, {}); }
+
+Function expand_math_except(const Function& kernel, const std::set<Scalar>& native) {
   Builder builder(kernel);
   return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& op) {
     const Expansion expand = op->is(kApply) ? find_expansion(op->variant.as<Scalar>()) : nullptr;
-    if (!expand) return rewriter.copy(op);
+    if (!expand || native.contains(op->variant.as<Scalar>())) return rewriter.copy(op);
     check<Unsupported>(op->element() == ElementType::F32, "{} of {} is not supported",
                        describe(op->variant.as<Scalar>()).name, info(op->element()).name);
     return (Expander(builder).*expand)(rewriter[op->operand(0)]);

@@ -66,21 +66,14 @@ class Peeler {
     return !inner_pays && pays_to_peel(loop);
   }
 
-  static void rewrite_at(ir::Rewriter& rewriter, const Variable& counter, const Expr& value,
-                         const Block& body) {
-    rewriter.substitution().set(counter, value);
-    rewriter.rewrite(body);
-    rewriter.substitution().erase(counter);
-  }
-
   void split(ir::Rewriter& rewriter, const Op& loop) {
     const Variable& counter = loop.axes[0];
     const Expr last = counter.extent() - 1;
     is_inside_ = true;
     builder_.loop(Loop::Serial, counter.name(), last,
-                  [&](const Expr& i) { rewrite_at(rewriter, counter, i, loop.regions[0]); });
+                  [&](const Expr& i) { rewriter.rewrite_at(loop.axes, Exprs{i}, loop.regions[0]); });
     is_last_ = true;
-    builder_.when({last}, [&] { rewrite_at(rewriter, counter, last, loop.regions[0]); });
+    builder_.when({last}, [&] { rewriter.rewrite_at(loop.axes, Exprs{last}, loop.regions[0]); });
     is_inside_ = is_last_ = false;
   }
 
@@ -89,7 +82,7 @@ class Peeler {
     const Expr limit = guard.operand(0)->get<Predicate>().conditions()[0] + counter + 1;
     const Expr extent = rewriter.substitution()(min(limit, counter.extent()));
     builder_.loop(extent.is_constant() ? loop.variant.as<Loop>() : Loop::Serial, counter.name(), extent,
-                  [&](const Expr& i) { rewrite_at(rewriter, counter, i, guard.regions[0]); });
+                  [&](const Expr& i) { rewriter.rewrite_at(loop.axes, Exprs{i}, guard.regions[0]); });
   }
 
   Builder builder_;

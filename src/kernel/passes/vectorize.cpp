@@ -1,8 +1,10 @@
 #include "kernel/passes/vectorize.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/rewriter.h"
+#include "kernel/tile/ops.h"
 #include "kernel/vector_access.h"
 #include "support/error.h"
 
@@ -12,17 +14,20 @@ namespace {
 /// Rewrites the ops inside one vectorized loop.
 class LoopVectorizer {
  public:
-  LoopVectorizer(Builder& builder, ir::Rewriter& rewriter, Variable lane)
-      : builder_(builder), rewriter_(rewriter), lane_(std::move(lane)) {}
+  LoopVectorizer(Builder& builder, ir::Rewriter& rewriter, Variable lane, Reach reach)
+      : builder_(builder), rewriter_(rewriter), lane_(std::move(lane)), reach_(reach) {}
 
   Value rewrite(const Value& old) {
     Op op = rewriter_.translate(*old);
     if (op.is(kApply)) return apply(op);
     if (is_access(op)) return access(op);
+    if (op.is(kAccumulate)) return accumulate(op);
     if (op.is(kBind)) return bind(std::move(op));
+    if (op.is(kTest) && differs_between_lanes(op)) op.payload = without_idle_lanes(op.get<Predicate>());
     if (op.is(kIf) && op.operand(0)->rank() > 0) return convert_branch(op.operand(0), old->regions);
-    check(!op.is(kBuffer), "a vectorized loop holds a buffer");
-    if (!differs_between_lanes(op)) return rewriter_.copy(old);
+    check(!op.is(kBuffer) && !op.is(kFor, Loop::Vectorized),
+          "a vectorized loop holds a buffer or another such loop");
+    if (!differs_between_lanes(op)) return rewriter_.add(std::move(op), old->regions);
 
     check(op.is(kIndex) || op.is(kTest), "this {} differs between the lanes of a vectorized loop",
           op.def->name);
@@ -43,10 +48,49 @@ class LoopVectorizer {
   }
 
   /// The lanes that both `condition` and the enclosing branches select. Null stands for all.
-  Value narrow(const Value& condition) {
-    if (!condition || !active_) return condition ? condition : active_;
-    // Not And, since the condition is unspecified in the lanes that are off.
-    return builder_.apply(Scalar::Select, {active_, condition, active_});
+  Value narrow(const Value& condition) { return builder_.both(active_, condition); }
+
+  /// A bound that falls between two vectors is the same test for all lanes.
+  Predicate without_idle_lanes(const Predicate& predicate) const {
+    Predicate result;
+    for (const Expr& condition : predicate.conditions()) {
+      result.require(depends_on(condition / lane_.extent(), lane_)
+                         ? condition
+                         : index::Substitution(lane_, 0)(condition));
+    }
+    return result;
+  }
+
+  VectorAccess access_of(const Op& op, const Value& mask) {
+    check(op.operand(0)->rank() == 1, "layouts are applied before vectorising");
+    return {builder_, op.operand(0), op.map(0).results[0], lane_, is_irregular(op), mask, reach_};
+  }
+
+  Value accumulate(const Op& op) {
+    const auto function = op.variant.as<Scalar>();
+    const Value mask = narrow(mask_of(op));
+    Value terms = builder_.broadcast(op.operand(1), {lane_.extent()});
+    const ElementType type = terms->element();
+    if (mask)
+      terms =
+          builder_.apply(Scalar::Select, {mask, terms, builder_.scalar(type, identity_of(function, type))});
+    const bool is_across_lanes = !differs_between_lanes(op);
+    VectorAccess total = access_of(op, is_across_lanes ? nullptr : mask);
+    total.store(
+        builder_.apply(function, {total.load(), is_across_lanes ? join_lanes(function, terms) : terms}));
+    return nullptr;
+  }
+
+  Value join_lanes(Scalar function, const Value& terms) {
+    const int64_t count = lane_count(terms->type);
+    if (count == 1) return builder_.lane(terms, 0);
+    const auto half = [&](int64_t first) {
+      std::vector<int64_t> picks(count / 2);
+      std::iota(picks.begin(), picks.end(), first);
+      return builder_.shuffle(terms, terms, std::move(picks));
+    };
+    const Value even = join_lanes(function, builder_.apply(function, {half(0), half(count / 2)}));
+    return count % 2 == 0 ? even : builder_.apply(function, {even, builder_.lane(terms, count - 1)});
   }
 
   Value apply(const Op& op) {
@@ -56,9 +100,7 @@ class LoopVectorizer {
   }
 
   Value access(const Op& op) {
-    check(op.operand(0)->rank() == 1, "layouts are applied before vectorising");
-    VectorAccess access(builder_, op.operand(0), op.map(0).results[0], lane_, is_irregular(op),
-                        narrow(mask_of(op)));
+    VectorAccess access = access_of(op, narrow(mask_of(op)));
     if (op.is(kLoad)) return access.load();
     access.store(op.operand(1));
     return nullptr;
@@ -89,24 +131,37 @@ class LoopVectorizer {
   Builder& builder_;
   ir::Rewriter& rewriter_;
   Variable lane_;
+  Reach reach_;
   /// Variables that a bind gave a value for each lane.
   Variables bound_vectors_;
   Value active_;
 };
 
-}  // namespace
-
-Function vectorize(const Function& kernel) {
+Function vectorize_for(const Function& kernel, Reach reach) {
   Builder builder(kernel);
   std::optional<LoopVectorizer> current;
   return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
-    if (!old->is(kFor, Loop::Vectorized)) return current ? current->rewrite(old) : rewriter.copy(old);
-    check(!current, "vectorized loops are nested");
-    current.emplace(builder, rewriter, old->axes[0]);
-    if (constant_value(old->axes[0].extent()) > 0) rewriter.rewrite(old->regions[0]);
+    if (current) return current->rewrite(old);
+    Op op = rewriter.translate(*old);
+    if (op.is(kAccumulate)) {
+      const Place total{op.operand(0), op.map(0).results};
+      builder.store(total,
+                    builder.apply(op.variant.as<Scalar>(), {builder.load(total, mask_of(op)), op.operand(1)}),
+                    mask_of(op));
+      return nullptr;
+    }
+    if (!op.is(kFor, Loop::Vectorized)) return rewriter.add(std::move(op), old->regions);
+    current.emplace(builder, rewriter, op.axes[0], reach);
+    if (constant_value(op.axes[0].extent()) > 0) rewriter.rewrite(old->regions[0]);
     current.reset();
     return nullptr;
   });
 }
+
+}  // namespace
+
+Function vectorize(const Function& kernel) { return vectorize_for(kernel, Reach::Anywhere); }
+
+Function vectorize_aligned(const Function& kernel) { return vectorize_for(kernel, Reach::Aligned); }
 
 }  // namespace intarsia::kernel

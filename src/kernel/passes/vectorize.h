@@ -14,5 +14,7 @@ namespace intarsia::kernel {
 ///       store.scalar %1[l], %2               =>      store.contiguous (l < 4) %1[l], %4
 ///     }
 Function vectorize(const Function& kernel);
+/// The same for a GPU, whose wide accesses must be aligned, and have one mask for all lanes.
+Function vectorize_aligned(const Function& kernel);
 
 }  // namespace intarsia::kernel

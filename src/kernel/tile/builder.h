@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernel/rearrange.h"
 #include "kernel/tile/term.h"
 #include "kernel/tile/tile.h"
 
@@ -13,7 +14,13 @@ struct Parameter {
   bool is_number = false;
 };
 
-/// A size that is known when a kernel is called, and is below 2^31.
+/// So that a size, rounded up to whole tiles, fits 32 bits.
+inline constexpr int64_t kLargestTileSize = (int64_t{1} << 31) - (1 << 16);
+
+/// Starts the name of each size, so that no loop has the same.
+inline constexpr std::string_view kSizePrefix = "n_";
+
+/// A size that is known when a kernel is called.
 Variable tile_size(std::string_view name);
 
 /// Builds one kernel of the tile language. Mistakes throw InvalidInput.
@@ -85,8 +92,9 @@ class TileBuilder : public Builder {
   };
 
   void open(Op op);
+  /// Buffers and hints go before all else.
   Value declare(Op op);
-  void hint(Op op);
+
   Value update(const ir::OpDef& kind, ir::Variant variant, const Tile& tile, const Exprs& point,
                const Term& term);
   bool write_as_reduction(const Tile& tile, const Exprs& point, const Term& term);
@@ -96,9 +104,8 @@ class TileBuilder : public Builder {
   Variable thread_;
   Exprs block_indices_;
   size_t grid_rank_;
-  /// Buffers and hints, which go before all else.
-  Block declarations_;
-  ir::ValueMap<IndexMap> arrangements_;
+
+  ir::ValueMap<Arrangement> arrangements_;
   std::vector<Region> open_;
   /// What `read` returned, and from where.
   ir::ValueMap<ir::Operand> reads_;

@@ -46,8 +46,14 @@ Variable thread_of(const Function& kernel);
 
 /// Whether an op needs all the threads of its block.
 inline bool is_collective(const Op& op) { return op.is(kBarrier) || op.is(kSpread) || op.is(kGemm); }
+/// Whether an op stands at the top level, and says something about the whole kernel.
+inline bool is_declaration(const Op& op) {
+  return op.is(kBuffer) || op.is(kThread) || op.is(kPartition) || op.is(kSwizzle) || op.is(kRaster);
+}
 /// Whether an op changes its first operand by its second.
-inline bool is_update(const Op& op) { return op.is(kStore) || op.is(kAtomic) || op.is(kAccumulate); }
+inline bool is_update(const Op& op) {
+  return op.is(kStore) || op.is(kAtomic) || op.is(kSwapIf) || op.is(kAccumulate);
+}
 
 /// The type in which arithmetic on an element is done: at least 32 bits wide.
 ElementType arithmetic_type(ElementType type);

@@ -40,6 +40,7 @@ class KernelEmitter {
       indices_.define(kernel_.sizes[i].symbol, i < given ? read_parameter(kSizes, size, i)
                                                          : LLVMGetParam(function_, kStart + i - given));
     }
+    spare_word_ = LLVMBuildAlloca(builder_, size, "");
     int64_t arguments = 0;
     size_t scratches = 0;
     const ir::Exprs offsets = kernel::scratch_offsets(kernel_);
@@ -88,6 +89,8 @@ class KernelEmitter {
         loop(*op);
       } else if (op->is(kernel::kIf)) {
         branch(operand(*op, 0), [&] { emit(op->regions[0]); }, [&] { emit(op->regions[1]); });
+      } else if (op->is(kernel::kWhile)) {
+        loop_while(*op);
       } else if (op->is(kernel::kLet)) {
         indices_.define(op->axes[0], indices_.value(op->get<ir::Expr>()));
       } else if (op->is(kernel::kBind)) {
@@ -103,14 +106,19 @@ class KernelEmitter {
     const unsigned lanes = op.rank() == 0 ? 0 : kernel::lane_count(op.type);
     if (op.is(kernel::kLoad)) return load(op);
     if (op.is(kernel::kStore)) return store(op);
+    if (op.is(kernel::kAtomic)) return atomic(op);
+    if (op.is(kernel::kSwapIf)) return swap_if(op);
     if (op.is(kernel::kPrefetch)) return prefetch(op);
     if (op.is(kernel::kConstant)) return constant(op);
-    if (op.is(kernel::kIndex)) return module_.splat(indices_.value(op.get<ir::Expr>()), lanes);
+    if (op.is(kernel::kIndex))
+      return LLVMBuildTruncOrBitCast(builder_, module_.splat(indices_.value(op.get<ir::Expr>()), lanes),
+                                     module_.type(op.type), "");
     if (op.is(kernel::kTest)) return module_.splat(indices_.test(op.get<ir::Predicate>(), op.axes), lanes);
     if (op.is(kernel::kBroadcast)) return module_.splat(operand(op, 0), lanes);
     if (op.is(kernel::kShuffle)) {
-      return LLVMBuildShuffleVector(builder_, operand(op, 0), operand(op, 1),
-                                    module_.integers(op.get<std::vector<int64_t>>(), 32), "");
+      LLVMValueRef picked = LLVMBuildShuffleVector(builder_, operand(op, 0), operand(op, 1),
+                                                   module_.integers(op.get<std::vector<int64_t>>(), 32), "");
+      return lanes > 0 ? picked : LLVMBuildExtractElement(builder_, picked, module_.integer(0), "");
     }
     std::vector<LLVMValueRef> operands;
     for (const ir::Operand& each : op.operands) operands.push_back(values_.at(each.value));
@@ -121,6 +129,7 @@ class KernelEmitter {
     check(op.rank() == 0, "a kernel's constants are scalars");
     const ir::Number number = ir::to_numbers(op.get<Tensor>())[0];
     LLVMTypeRef type = module_.type(op.type);
+    if (is_half(op.element())) return LLVMConstInt(type, op.get<Tensor>().elements<uint16_t>()[0], 0);
     return is_float(op.element())
                ? LLVMConstReal(type, number.real)
                : LLVMConstInt(type, number.integer, info(op.element()).kind == ElementKind::Signed);
@@ -165,8 +174,48 @@ class KernelEmitter {
     LLVMPositionBuilderAtEnd(builder_, after);
   }
 
+  void loop_while(const Op& op) {
+    LLVMBasicBlockRef top = new_block("while");
+    LLVMBasicBlockRef body = new_block("body");
+    LLVMBasicBlockRef after = new_block("after");
+    LLVMBuildBr(builder_, top);
+    LLVMPositionBuilderAtEnd(builder_, top);
+    LLVMBuildCondBr(
+        builder_,
+        LLVMBuildIsNotNull(builder_, LLVMBuildLoad2(builder_, module_.integer_type(8), address(op), ""), ""),
+        body, after);
+    LLVMPositionBuilderAtEnd(builder_, body);
+    emit(op.regions[0]);
+    LLVMBuildBr(builder_, top);
+    LLVMPositionBuilderAtEnd(builder_, after);
+  }
+
+  /// Where the mask is false it updates a word of the stack, which saves a branch.
+  LLVMValueRef atomic(const Op& op) {
+    const Value mask = kernel::mask_of(op);
+    LLVMValueRef to =
+        mask ? LLVMBuildSelect(builder_, values_.at(mask), address(op), spare_word_, "") : address(op);
+    check(op.variant == ir::Scalar::Add, "only atomic sums can be emitted");
+    return LLVMBuildAtomicRMW(builder_,
+                              is_float(op.element()) ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd, to,
+                              operand(op, 1), LLVMAtomicOrderingMonotonic, 0);
+  }
+
+  LLVMValueRef swap_if(const Op& op) {
+    const auto bits = [&](size_t position) {
+      return LLVMBuildZExtOrBitCast(builder_, operand(op, position),
+                                    module_.integer_type(info(op.element()).bits), "");
+    };
+    LLVMValueRef outcome = LLVMBuildAtomicCmpXchg(
+        builder_, address(op), bits(1), bits(2), LLVMAtomicOrderingMonotonic, LLVMAtomicOrderingMonotonic, 0);
+    return LLVMBuildTruncOrBitCast(builder_, LLVMBuildExtractValue(builder_, outcome, 0, ""),
+                                   module_.type(op.type), "");
+  }
+
   void bind(const Op& op) {
-    LLVMValueRef value = operand(op, 0);
+    LLVMValueRef value = LLVMBuildSExtOrBitCast(builder_, operand(op, 0),
+                                                module_.type({ElementType::I64, op.operand(0)->shape()}), "");
+    if (op.get<std::string>().empty()) return indices_.define(op.axes[0], value);
     LLVMValueRef extent = module_.splat(indices_.value(op.axes[0].extent()), Module::lanes(value));
     LLVMValueRef is_wrong = LLVMBuildICmp(builder_, LLVMIntUGE, value, extent, "");
     if (const Value mask = kernel::mask_of(op)) {
@@ -228,7 +277,7 @@ class KernelEmitter {
     } else {
       value = LLVMBuildLoad2(builder_, type, from, "");
       LLVMSetAlignment(value, byte_size(op.element()));
-      if (op.operand(0)->is(kernel::kBuffer, kernel::Memory::Input)) mark_invariant(value);
+      if (kernel::is_read_only(*op.operand(0))) mark_invariant(value);
     }
     return op.element() == ElementType::Bool
                ? LLVMBuildICmp(builder_, LLVMIntNE, value, LLVMConstNull(type), "")
@@ -262,6 +311,7 @@ class KernelEmitter {
   std::vector<std::string> faults_;
   IndexEmitter indices_;
   LLVMValueRef function_ = nullptr;
+  LLVMValueRef spare_word_ = nullptr;
   ir::ValueMap<LLVMValueRef> values_;
 };
 
@@ -270,7 +320,8 @@ class KernelEmitter {
 std::vector<std::string> faults_of(const ir::Function& kernel) {
   std::vector<std::string> faults;
   ir::for_each_op(kernel.body, [&](const Value& op) {
-    if (op->is(kernel::kBind) && std::ranges::count(faults, op->get<std::string>()) == 0)
+    if (op->is(kernel::kBind) && !op->get<std::string>().empty() &&
+        std::ranges::count(faults, op->get<std::string>()) == 0)
       faults.push_back(op->get<std::string>());
   });
   return faults;

@@ -110,7 +110,17 @@ class ApplyEmitter {
     return select(traps, binary(LLVMMul, a, b), quotient);
   }
 
+  /// A float16 is held as its bits, so that only the conversions need the processor to know it.
+  LLVMValueRef cast_half(LLVMValueRef a) const {
+    LLVMTypeRef half = LLVMHalfTypeInContext(module_.context());
+    if (Module::lanes(a) > 0) half = LLVMVectorType(half, Module::lanes(a));
+    return is_half(to_.type)
+               ? LLVMBuildBitCast(builder_, LLVMBuildFPTrunc(builder_, a, half, ""), result_, "")
+               : LLVMBuildFPExt(builder_, LLVMBuildBitCast(builder_, a, half, ""), result_, "");
+  }
+
   LLVMValueRef cast(LLVMValueRef a) const {
+    if (is_half(from_.type) || is_half(to_.type)) return cast_half(a);
     const bool from_float = from_.kind == ElementKind::Float;
     LLVMValueRef zero = LLVMConstNull(LLVMTypeOf(a));
     if (to_.kind == ElementKind::Bool)

@@ -1,0 +1,125 @@
+#include "kernel/tile/insert_barriers.h"
+
+#include <algorithm>
+
+#include "index/invert.h"
+#include "ir/rewriter.h"
+#include "kernel/gpu/ops.h"
+#include "kernel/gpu/place_shared.h"
+#include "kernel/tile/divergence.h"
+#include "kernel/tile/touches.h"
+
+namespace intarsia::kernel {
+namespace {
+
+struct Use {
+  Touch touch;
+  Value statement;
+};
+
+using Uses = std::vector<Use>;
+
+class HazardFinder {
+ public:
+  explicit HazardFinder(const Function& kernel) : divergence_(kernel), thread_(thread_of(kernel)) {
+    for (const Value& op : kernel.find(kPartition)) in_registers_.insert(op->operand(0));
+    ir::for_each_op(kernel.body, [&](const Value& op) {
+      if (!op->is(kFor, Loop::Parallel)) changing_.insert(changing_.end(), op->axes.begin(), op->axes.end());
+    });
+    Uses pending;
+    visit(kernel.body, pending);
+  }
+
+  bool needs_barrier(const Value& op) const { return guarded_.contains(op); }
+
+ private:
+  Uses uses_of(const Value& op) const {
+    Uses uses;
+    if (op->is(kAsync)) return uses;
+    if (!is_statement(op)) {
+      for (const Block& region : op->regions) {
+        for (const Value& inner : region) std::ranges::copy(uses_of(inner), std::back_inserter(uses));
+      }
+      return uses;
+    }
+    for (const Touch& touch : touches({op})) {
+      if (touch.is_public() ||
+          (touch.memory() == Memory::Fragment && !in_registers_.contains(touch.buffer())))
+        uses.push_back({touch, op});
+    }
+    return uses;
+  }
+
+  bool is_statement(const Value& op) const {
+    return op->regions.empty() || op->is(kSpread) || op->is(kAsync) || op->is(kFor, Loop::Vectorized) ||
+           divergence_.varies(op);
+  }
+
+  /// Whether two uses with equal subscripts meet only in one thread.
+  bool stays_in_thread(const Use& a, const Use& b) const {
+    const Op& statement = *a.statement;
+    if (a.touch.subscripts() != b.touch.subscripts() || statement.is(kGemm)) return false;
+    Exprs place = a.touch.subscripts();
+    place.push_back(a.touch.offset());
+    const Variables known = recoverable(place, changing_);
+    const auto is_known = [&](const Variable& variable) { return std::ranges::count(known, variable) > 0; };
+    if (!statement.is(kSpread) && !b.statement->is(kSpread)) return is_known(thread_);
+    return a.statement == b.statement && std::ranges::all_of(statement.axes, is_known);
+  }
+
+  /// As the even and the odd elements are.
+  static bool are_interleaved(const Expr& a, const Expr& b) {
+    const int64_t period = std::min(alignment(a - a.constant_term()), alignment(b - b.constant_term()));
+    return (a.constant_term() - b.constant_term()) % period != 0;
+  }
+
+  bool conflict(const Use& a, const Use& b) const {
+    if (!a.touch.writes() && !b.touch.writes()) return false;
+    if (a.touch.buffer() != b.touch.buffer()) return overlap(*a.touch.buffer(), *b.touch.buffer());
+    if (a.touch.op->is(kAtomic) && b.touch.op->is(kAtomic, a.touch.op->variant)) return false;
+    return !stays_in_thread(a, b) && !are_interleaved(a.touch.offset(), b.touch.offset());
+  }
+
+  /// `pending` holds the uses since the last barrier.
+  void visit(const Block& block, Uses& pending) {
+    for (const Value& op : block) {
+      const Uses uses = uses_of(op);
+      const auto conflicts = [&](const Use& earlier) {
+        return std::ranges::any_of(uses, [&](const Use& use) { return conflict(earlier, use); });
+      };
+      if (std::ranges::any_of(pending, conflicts)) guarded_.insert(op);
+      if (op->is(kBarrier) || guarded_.contains(op)) pending.clear();
+      if (is_statement(op)) {
+        pending.insert(pending.end(), uses.begin(), uses.end());
+        continue;
+      }
+      for (const Block& region : op->regions) {
+        Uses inside;
+        visit(region, inside);
+        // Once more, for what one iteration leaves to the next.
+        if (!op->is(kIf) && !op->is(kFor, Loop::Parallel)) visit(region, inside);
+        pending.insert(pending.end(), inside.begin(), inside.end());
+      }
+    }
+  }
+
+  Divergence divergence_;
+  Variable thread_;
+  /// The variables that may differ between two uses in one block.
+  Variables changing_;
+  std::unordered_set<Value> in_registers_, guarded_;
+};
+
+}  // namespace
+
+Function insert_barriers(const Function& kernel) {
+  if (thread_of(kernel).extent() == 1) return kernel;
+  const HazardFinder hazards(kernel);
+  ir::Builder builder(kernel);
+  return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& op) {
+    if (hazards.needs_barrier(op)) builder.add({.def = &kBarrier});
+    return rewriter.copy(op);
+  });
+}
+
+}  // namespace intarsia::kernel
