@@ -1,5 +1,5 @@
 # The layers, lowest first. A folder includes only what it links here.
-intarsia_component(support fmt::fmt)
+intarsia_component(support fmt::fmt ${CMAKE_DL_LIBS})
 intarsia_component(index intarsia_support)
 intarsia_component(ir intarsia_index)
 intarsia_component(graph intarsia_ir)
