@@ -30,3 +30,15 @@ function(intarsia_test folder)
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()
+
+# intarsia_find_python_package(<variable> <package>)
+# Unless the variable is set, sets it to the folder of an installed Python package, or to nothing.
+function(intarsia_find_python_package variable package)
+  if(NOT ${variable})
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+    execute_process(COMMAND ${Python_EXECUTABLE} -P -c
+      "import importlib.util as u; print(u.find_spec('${package}').submodule_search_locations[0])"
+      OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    set(${variable} "${folder}" PARENT_SCOPE)
+  endif()
+endfunction()

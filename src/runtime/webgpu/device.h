@@ -41,6 +41,8 @@ void set_webgpu_library(const std::filesystem::path& path);
 /// Binding i is buffer i of the launch: `read` for an input that is not Updated, and otherwise `read_write`.
 /// It is padded to a multiple of 16 bytes and never empty. The last binding holds the launch's sizes and then
 /// its number of blocks, which the grid may exceed. A shader need not use every binding.
+///
+/// Mesa's lavapipe silently ends a thread's loops once they have made 65,535 trips in all.
 std::unique_ptr<Device> open_webgpu(const Program& program);
 
 }  // namespace intarsia::runtime
