@@ -15,6 +15,7 @@ namespace intarsia::runtime::webgpu {
 struct Api {
   Library library;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that it declares.
 #define INTARSIA_FUNCTION(name) std::add_pointer_t<decltype(::name)> name = library.find(#name)
   INTARSIA_FUNCTION(wgpuAdapterGetInfo);
   INTARSIA_FUNCTION(wgpuAdapterGetLimits);

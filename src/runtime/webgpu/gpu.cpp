@@ -62,7 +62,7 @@ Owned<WGPUAdapter> best_adapter() {
 }
 
 std::string name_of(WGPUAdapter adapter) {
-  WGPUAdapterInfo info = {};
+  WGPUAdapterInfo info = {.adapterType = WGPUAdapterType_Unknown};
   api().wgpuAdapterGetInfo(adapter, &info);
   std::string name = text_of(info.device);
   api().wgpuAdapterInfoFreeMembers(info);
