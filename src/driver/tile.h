@@ -34,6 +34,8 @@ struct TileOptions {
 
 std::vector<std::string> tile_optimizations();
 
+class SimulatedDevice;
+
 /// A compiled tile program.
 class TileKernel {
  public:
@@ -50,7 +52,7 @@ class TileKernel {
   TileProgram program_;
   TileOptions options_;
   std::unique_ptr<runtime::Executor> executor_;
-  const runtime::Device* simulator_ = nullptr;
+  const SimulatedDevice* simulator_ = nullptr;
 };
 
 }  // namespace intarsia::driver

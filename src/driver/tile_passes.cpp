@@ -8,16 +8,26 @@
 #include "kernel/cpu/loop_threads.h"
 #include "kernel/cpu/lower_spreads.h"
 #include "kernel/cpu/tile_gemms.h"
+#include "kernel/gpu/choose_swizzles.h"
+#include "kernel/gpu/form_async_copies.h"
+#include "kernel/gpu/infer_partitions.h"
+#include "kernel/gpu/map_threads.h"
+#include "kernel/gpu/number_blocks.h"
+#include "kernel/gpu/pack_words.h"
+#include "kernel/gpu/pipeline.h"
 #include "kernel/gpu/place_shared.h"
 #include "kernel/passes/apply_layouts.h"
 #include "kernel/passes/check_lanes.h"
 #include "kernel/passes/expand_atomics.h"
 #include "kernel/passes/expand_halves.h"
+#include "kernel/passes/expand_math.h"
+#include "kernel/passes/fold_conditions.h"
+#include "kernel/passes/peel.h"
+#include "kernel/passes/vectorize.h"
 #include "kernel/tile/insert_barriers.h"
 #include "kernel/tile/shorten_gemms.h"
 #include "kernel/tile/split_reductions.h"
 #include "kernel/tile/widen_sums.h"
-// GPU_INCLUDES
 
 namespace intarsia::driver {
 namespace {
@@ -68,8 +78,46 @@ Passes cpu_passes(const machine::Cpu& cpu) {
   return joined({kSharedPasses, own, kernel_passes()});
 }
 
-// GPU_PASSES
-Passes gpu_passes(const machine::Gpu&, int64_t) { return {}; }
+bool is_cuda_atomic(Scalar function, ElementType type) {
+  return info(type).bits >= 32 &&
+         (function == Scalar::Add || (!is_float(type) && function != Scalar::Multiply));
+}
+
+Passes gpu_passes(const machine::Gpu& gpu, int64_t most_stages) {
+  const Passes to_threads{
+      {"infer-partitions", with(kernel::infer_partitions, gpu)},
+      {"pipeline", with(kernel::pipeline, most_stages)},
+      kDeadCode,
+      {"place-shared", kernel::place_shared},
+      kBarriers,
+      {"map-threads", with(kernel::map_threads, gpu)},
+      {"choose-swizzles", kernel::choose_swizzles},
+      {"number-blocks", kernel::number_blocks},
+      kApplyLayouts,
+      {"peel", kernel::peel, true},
+      kCheckLanes,
+      {"vectorize", kernel::vectorize_aligned},
+      {"fold-conditions", kernel::fold_conditions},
+  };
+  const Passes to_cuda{
+      {"form-async-copies", kernel::form_async_copies},
+      {"expand-atomics", with(kernel::expand_atomics, is_cuda_atomic)},
+      {"expand-halves", with(kernel::expand_halves, [](ElementType, ElementType) { return true; })},
+      {"expand-math", with(kernel::expand_math_except,
+                           std::set{Scalar::Exp, Scalar::Exp2, Scalar::Log, Scalar::Sin, Scalar::Cos})},
+  };
+  // WGSL leaves the rounding to float16 open, and its sine has only 11 bits.
+  const Passes to_wgsl{
+      {"expand-atomics", with(kernel::expand_atomics, [](Scalar, ElementType) { return true; })},
+      {"pack-words", kernel::pack_words},
+      {"expand-halves",
+       with(kernel::expand_halves, [](ElementType from, ElementType) { return from == F16; })},
+      {"expand-math", with(kernel::expand_math_except, std::set{Scalar::Exp, Scalar::Exp2, Scalar::Log})},
+  };
+  const Passes tidy{{"eliminate-common-ops", ir::eliminate_common_ops}, kDeadCode};
+  return joined(
+      {kSharedPasses, to_threads, gpu.language == machine::Gpu::Language::Cuda ? to_cuda : to_wgsl, tidy});
+}
 
 int64_t most_stages(const ir::Function& kernel) {
   int64_t most = 1;

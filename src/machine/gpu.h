@@ -43,8 +43,8 @@ struct Gpu {
   static constexpr int64_t kBankBytes = 4;
 };
 
-/// WebGPU, with the limits that every adapter has.
-Gpu webgpu();
+/// WebGPU, by default with the limits that every adapter has.
+Gpu webgpu(int64_t most_threads = 256, int64_t shared_bytes = 16 << 10, int64_t most_buffers = 8);
 /// An NVIDIA GPU of a compute capability such as 90. Throws Unsupported below 80.
 Gpu cuda(int capability);
 

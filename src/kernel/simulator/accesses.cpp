@@ -71,6 +71,18 @@ Instruction prepare_update(State& state, const Value& op) {
   };
 }
 
+/// The threads take turns, so it swaps for one of those that expect the same.
+Instruction prepare_swap_if(State& state, const Value& op) {
+  return [&state, &result = state.add_register(op), expected = state.register_of(op->operand(1)), wanted = state.register_of(op->operand(2)), site = Site(state, *op, 0)]() mutable {
+    const std::span<const Request> requests = site.locate();
+    for (const Request& request : requests) {
+      const Cell old = result.at(request.thread) = site.buffer().read(request.address, site.buffer().width(), state.current);
+      site.write(request, old.bits == expected->at(request.thread).bits ? wanted->at(request.thread) : old, Use::Merge);
+    }
+    site.count(requests);
+  };
+}
+
 /// The elements arrive at once. The race detector sees to it that nothing could tell.
 Instruction prepare_copy_async(State& state, const Value& op) {
   const int lanes = constant_value(op->axes[0].extent());
@@ -123,6 +135,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {&kBuffer, prepare_buffer},
     {&kAtomic, prepare_update},
     {&kAccumulate, prepare_update},
+ {&kSwapIf, prepare_swap_if},
     {&kCopyAsync, prepare_copy_async},
     {&kAsync, prepare_async},
     {&kWait, prepare_wait},

@@ -1,0 +1,142 @@
+#include "kernel/gpu/pipeline.h"
+
+#include <algorithm>
+
+#include "ir/rewriter.h"
+#include "kernel/builder.h"
+#include "kernel/gpu/ops.h"
+#include "kernel/tile/touches.h"
+
+namespace intarsia::kernel {
+namespace {
+
+struct Stages {
+  int64_t count;
+  /// The copies, with the ops of the iteration that they may need.
+  Block ahead;
+};
+
+/// Whether an op gives the same result in an earlier iteration, if all that it uses does.
+bool may_run_early(const Op& op) {
+  return op.regions.empty() &&
+         (op.is(kBind) || (!op.def->has_effect && (!op.is(kLoad) || is_read_only(*op.operand(0)))));
+}
+
+class Pipeliner {
+ public:
+  Pipeliner(const Function& kernel, int64_t most_stages) : builder_(kernel), all_(touches(kernel.body)) {
+    ir::for_each_op(kernel.body, [&](const Value& op) {
+      if (op->is(kPipeline)) plan(op, std::min(constant_value(op->get<Expr>()), most_stages));
+    });
+  }
+
+  Function run(const Function& kernel) {
+    return rewrite(kernel, builder_, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
+      if (plans_.contains(old)) return emit(rewriter, *old, plans_.at(old));
+      if (is_behind_ && copies_.contains(old)) return nullptr;
+      if (old->is(kBind)) return rewriter.declare_anew(*old);
+      Op op = rewriter.translate(*old);
+      if (op.is(kPipeline)) op = {&kFor, Loop::Serial, {}, op.axes};
+      if (depths_.contains(old)) {
+        op.type.shape.insert(op.type.shape.begin(), depths_.at(old));
+        op.payload = Layout::row_major(op.rank());
+      }
+      for (size_t i = 0; i < op.operands.size(); ++i) {
+        std::optional<IndexMap>& map = op.operands[i].map;
+        if (map && depths_.contains(old->operand(i)))
+          map->results.insert(map->results.begin(), step_ % depths_.at(old->operand(i)));
+      }
+      return rewriter.add(std::move(op), old->regions);
+    });
+  }
+
+ private:
+  /// The buffer that a statement fills with the same elements each time, if that is all it does, and only
+  /// later statements of the loop read it.
+  Value filled_by(const Op& loop, Block::const_iterator statement) const {
+    const Op& copy = **statement;
+    if (!copy.is(kSpread) || copy.regions[0].empty()) return nullptr;
+    const Value& store = copy.regions[0].back();
+    if (!store->is(kStore) || mask_of(*store) || store->operand(0)->variant != Memory::Shared) return nullptr;
+    const Variables inner = bound_variables(loop.regions[0]);
+    const auto is_steady = [&](const Variable& v) {
+      return std::ranges::count(copy.axes, v) > 0 || (v != loop.axes[0] && std::ranges::count(inner, v) == 0);
+    };
+    const std::vector<Touch> later = touches({statement + 1, loop.regions[0].end()});
+    const auto is_fine = [&](const Touch& touch) {
+      return touch.buffer() != store->operand(0) || touch.op == store ||
+             (!touch.writes() && std::ranges::count(later, touch.op, &Touch::op) > 0);
+    };
+    const bool reads_inputs = std::ranges::all_of(touches(copy.regions[0]), [&](const Touch& touch) {
+      return touch.op == store || is_read_only(*touch.buffer());
+    });
+    return reads_inputs && std::ranges::all_of(free_variables(*store), is_steady) &&
+                   std::ranges::all_of(free_variables(copy), is_steady) && std::ranges::all_of(all_, is_fine)
+               ? store->operand(0)
+               : nullptr;
+  }
+
+  void plan(const Value& loop, int64_t count) {
+    const Block& body = loop->regions[0];
+    if (count < 2 || any_op(body, [](const Value& op) { return op->is(kPipeline); })) return;
+    Stages stages{count};
+    Block late;
+    bool has_copies = false;
+    const auto needs_late = [&](const Value& op) {
+      return std::ranges::any_of(late, [&](const Value& other) {
+        return std::ranges::count(op->operands, other, &ir::Operand::value) > 0 ||
+               (other->is(kBind) && std::ranges::count(free_variables(*op), other->axes[0]) > 0);
+      });
+    };
+    for (auto op = body.begin(); op != body.end(); ++op) {
+      const Value buffer = filled_by(*loop, op);
+      const bool is_early = (buffer || may_run_early(**op)) && !any_op({*op}, needs_late);
+      (is_early ? stages.ahead : late).push_back(*op);
+      if (!is_early || !buffer) continue;
+      copies_.insert(*op);
+      has_copies = true;
+      depths_[buffer] = count;
+    }
+    if (has_copies) plans_[loop] = std::move(stages);
+  }
+
+  Value emit(ir::Rewriter& rewriter, const Op& loop, const Stages& stages) {
+    const Expr length = rewriter.substitution()(loop.axes[0].extent());
+    const auto run_at = [&](const Expr& step, bool is_behind) {
+      std::tie(step_, is_behind_) = std::tuple(step, is_behind);
+      rewriter.rewrite_at(loop.axes, Exprs{step}, is_behind ? loop.regions[0] : stages.ahead);
+    };
+    const auto start_copies = [&](const Expr& step) {
+      builder_.add({.def = &kAsync, .regions = {builder_.region([&] {
+                                      builder_.when({length - 1 - step}, [&] { run_at(step, false); });
+                                    })}});
+    };
+    builder_.add({.def = &kBarrier});
+    builder_.loop(Loop::Unrolled, "stage", stages.count - 1, start_copies);
+    builder_.loop(Loop::Serial, "step", length, [&](const Expr& step) {
+      builder_.add({.def = &kWait, .payload = Expr(stages.count - 2)});
+      builder_.add({.def = &kBarrier});
+      start_copies(step + stages.count - 1);
+      run_at(step, true);
+    });
+    return nullptr;
+  }
+
+  Builder builder_;
+  std::vector<Touch> all_;
+  ir::ValueMap<Stages> plans_;
+  /// The number of stages of each buffer that has them, and the copies that fill those.
+  ir::ValueMap<int64_t> depths_;
+  std::unordered_set<Value> copies_;
+  /// The iteration that is being written, and whether that is all but its copies.
+  Expr step_;
+  bool is_behind_ = false;
+};
+
+}  // namespace
+
+Function pipeline(const Function& kernel, int64_t most_stages) {
+  return Pipeliner(kernel, most_stages).run(kernel);
+}
+
+}  // namespace intarsia::kernel
