@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS native/arrays.cpp native/module.cpp)
+nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
+  native/arrays.cpp native/dlpack.cpp native/kernels.cpp native/language.cpp native/module.cpp)
 target_compile_definitions(_native PRIVATE INTARSIA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE intarsia_cli Python::NumPy)
 # Other packages in the process may bring their own LLVM or protobuf, which must not meet ours.
@@ -15,10 +16,11 @@ else()
   # The package is assembled from links, so that an edit to its Python takes effect without a build.
   set(package ${PROJECT_BINARY_DIR}/python/intarsia)
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  file(MAKE_DIRECTORY ${package})
-  file(GLOB files CONFIGURE_DEPENDS intarsia/*.py intarsia/*.pyi intarsia/py.typed)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/intarsia)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${source} intarsia/*.py intarsia/*.pyi intarsia/py.typed)
   foreach(file IN LISTS files)
-    cmake_path(GET file FILENAME name)
-    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+    cmake_path(GET file PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${package}/${folder})
+    file(CREATE_LINK ${source}/${file} ${package}/${file} SYMBOLIC)
   endforeach()
 endif()

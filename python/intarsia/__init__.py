@@ -4,22 +4,51 @@
 >>> (logits,) = model.run({"x": image})
 """
 
+from intarsia import autotuner, language, layout, profiler
 from intarsia._compile import compile, load, optimizations
 from intarsia._errors import Error, InternalError, InvalidInput, Unsupported
+from intarsia._jit import jit
+from intarsia._kernel import Kernel, PassConfigKey
 from intarsia._layouts import Node
 from intarsia._model import Model, TensorInfo
 from intarsia._native import version as __version__
+from intarsia.autotuner import autotune
+from intarsia.language import cdiv
+from intarsia.layout import Fragment, Layout
+from intarsia.profiler import Profiler, TensorSupplyType
+
+JITKernel = Kernel
+
+
+def next_power_of_2(x: int) -> int:
+    return 1 << max(x - 1, 0).bit_length()
+
 
 __all__ = [
     "Error",
+    "Fragment",
     "InternalError",
     "InvalidInput",
+    "JITKernel",
+    "Kernel",
+    "Layout",
     "Model",
     "Node",
+    "PassConfigKey",
+    "Profiler",
     "TensorInfo",
+    "TensorSupplyType",
     "Unsupported",
     "__version__",
+    "autotune",
+    "autotuner",
+    "cdiv",
     "compile",
+    "jit",
+    "language",
+    "layout",
     "load",
+    "next_power_of_2",
     "optimizations",
+    "profiler",
 ]

@@ -1,11 +1,13 @@
 """Turns arguments into what the extension takes, and refuses the wrong ones by name."""
 
 import os
+from typing import TypeVar
 
 from intarsia import _native
 from intarsia._errors import InvalidInput
 
 StrPath = str | os.PathLike[str]
+Options = TypeVar("Options", _native.Options, _native.TileOptions)
 
 _EXPECTED = {
     "target": "a str",
@@ -15,12 +17,16 @@ _EXPECTED = {
     "layouts": "a dict from op types to lists of layouts, or a function of a node",
     "io_layouts": "a dict from input and output names to layouts",
     "disable": "a list of names",
+    "simulate": "a bool",
     "cache": "a bool",
 }
 
 
 def as_options(**values: object) -> _native.Options:
-    options = _native.Options()
+    return set_options(_native.Options(), **values)
+
+
+def set_options(options: Options, **values: object) -> Options:
     for name, value in values.items():
         try:
             setattr(options, name, value)

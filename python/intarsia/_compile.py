@@ -1,14 +1,16 @@
-"""The ways to get a model."""
+"""The ways to get a model, or a kernel of the tile language."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, overload, runtime_checkable
 
 from intarsia import _native
 from intarsia._arguments import StrPath, as_options, as_path
 from intarsia._errors import InvalidInput
+from intarsia._kernel import Kernel, Options
 from intarsia._layouts import Layouts, as_layouts
 from intarsia._model import Model
+from intarsia.language import PrimFunc
 
 
 @runtime_checkable
@@ -18,19 +20,26 @@ class ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...  # noqa: N802
 
 
+Source = StrPath | bytes | bytearray | memoryview | ModelProto
+
+
+@overload
+def compile(model: PrimFunc, out_idx: int | Sequence[int] | None = None, **options: Any) -> Kernel: ...
+@overload
 def compile(
-    model: StrPath | bytes | bytearray | memoryview | ModelProto,
+    model: Source,
     *,
-    target: str = "cpu",
-    threads: int | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    outputs: Sequence[str] | None = None,
-    layouts: Layouts | None = None,
-    io_layouts: Mapping[str, str] | None = None,
-    disable: Iterable[str] = (),
-    cache: bool = True,
-) -> Model:
-    """Compiles an ONNX model.
+    target: str = ...,
+    threads: int | None = ...,
+    shapes: Mapping[str, Sequence[int]] | None = ...,
+    outputs: Sequence[str] | None = ...,
+    layouts: Layouts | None = ...,
+    io_layouts: Mapping[str, str] | None = ...,
+    disable: Iterable[str] = ...,
+    cache: bool = ...,
+) -> Model: ...
+def compile(model: Source | PrimFunc, *arguments: Any, **options: Any) -> Model | Kernel:
+    """Compiles an ONNX model; or a `T.prim_func`, with the options of `jit`.
 
     Args:
         model: Its path, its bytes, or an `onnx.ModelProto`. External data needs a path.
@@ -44,6 +53,23 @@ def compile(
         disable: Names from `optimizations()` to turn off.
         cache: Whether to use the compile cache on disk.
     """
+    if isinstance(model, PrimFunc):
+        return Kernel(model, Options.parse(*arguments, **options))
+    return _compile_model(model, *arguments, **options)
+
+
+def _compile_model(
+    model: Source,
+    *,
+    target: str = "cpu",
+    threads: int | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    outputs: Sequence[str] | None = None,
+    layouts: Layouts | None = None,
+    io_layouts: Mapping[str, str] | None = None,
+    disable: Iterable[str] = (),
+    cache: bool = True,
+) -> Model:
     options = as_options(
         target=target,
         threads=threads,

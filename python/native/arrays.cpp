@@ -7,16 +7,18 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <string_view>
 
+#include "dlpack.h"
 #include "support/error.h"
 
 namespace intarsia::python {
 namespace {
 
-/// NumPy's number for each ElementType, in its order.
+/// NumPy's number for each ElementType, in its order. That for bfloat16 only holds its bits.
 constexpr auto kNumpyTypes =
     std::to_array<int>({NPY_BOOL, NPY_INT8, NPY_UINT8, NPY_INT16, NPY_UINT16, NPY_INT32, NPY_UINT32,
-                        NPY_INT64, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64, NPY_HALF});
+                        NPY_INT64, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64, NPY_HALF, NPY_UINT16});
 
 PyArrayObject* as_array(nb::handle object) { return reinterpret_cast<PyArrayObject*>(object.ptr()); }
 
@@ -27,6 +29,8 @@ std::optional<ElementType> element_type(PyArrayObject* array) {
   if (PyArray_ISSIGNED(array)) return find_element_type(ElementKind::Signed, bits);
   if (PyArray_ISUNSIGNED(array)) return find_element_type(ElementKind::Unsigned, bits);
   if (PyArray_ISBOOL(array)) return ElementType::Bool;
+  if (std::string_view(PyArray_DESCR(array)->typeobj->tp_name) == "ml_dtypes.bfloat16")
+    return ElementType::BF16;
   return std::nullopt;
 }
 
@@ -47,10 +51,26 @@ nb::object view_as_numpy(nb::handle object, Borrowed::Use use) {
   }
 }
 
+nb::object view_as_numpy(const Exported& exported) {
+  std::vector<npy_intp> strides;
+  for (const int64_t stride : exported.strides()) strides.push_back(stride * byte_size(exported.type()));
+  nb::object array = steal_or_throw(PyArray_New(
+      &PyArray_Type, static_cast<int>(exported.shape().size()), exported.shape().data(),
+      kNumpyTypes.at(static_cast<size_t>(exported.type())), strides.empty() ? nullptr : strides.data(),
+      exported.data(), 0, exported.is_read_only() ? 0 : NPY_ARRAY_WRITEABLE, nullptr));
+  if (PyArray_SetBaseObject(as_array(array), exported.capsule().inc_ref().ptr()) < 0)
+    throw nb::python_error();
+  return array;
+}
+
 }  // namespace
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+bool is_numpy(nb::handle object) {
+  return PyArray_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
 }
 
 Borrowed::Borrowed(nb::handle object, Use use) : array_(view_as_numpy(object, use)), dense_(array_) {
@@ -67,6 +87,10 @@ Borrowed::Borrowed(nb::handle object, Use use) : array_(view_as_numpy(object, us
   const npy_intp* shape = PyArray_DIMS(array);
   tensor_ = Tensor(*type, {shape, shape + PyArray_NDIM(array)},
                    std::shared_ptr<void>(std::shared_ptr<void>(), PyArray_DATA(as_array(dense_))));
+}
+
+Borrowed::Borrowed(const Exported& exported, Use use) : Borrowed(view_as_numpy(exported), use) {
+  if (exported.type() != tensor_.type()) tensor_ = Tensor(exported.type(), tensor_.shape(), tensor_.data());
 }
 
 void Borrowed::write_back() const {

@@ -21,6 +21,8 @@
 #include "cli/cli.h"
 #include "cli/peak.h"
 #include "intarsia/model.h"
+#include "kernels.h"
+#include "language.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -87,11 +89,6 @@ struct BorrowedFeeds {
   std::vector<Borrowed> arrays;
   Feeds feeds;
 };
-
-auto without_gil(const auto& body) {
-  const nb::gil_scoped_release released;
-  return body();
-}
 
 nb::list run_into(const Model& model, const Feeds& feeds, nb::handle out) {
   check<InvalidInput>(nb::isinstance<nb::list>(out) || nb::isinstance<nb::tuple>(out),
@@ -203,4 +200,8 @@ void define(nb::module_& module) {
 }  // namespace
 }  // namespace intarsia::python
 
-NB_MODULE(_native, module) { intarsia::python::define(module); }
+NB_MODULE(_native, module) {
+  intarsia::python::define(module);
+  intarsia::python::define_language(module);
+  intarsia::python::define_kernels(module);
+}

@@ -14,4 +14,9 @@ inline nb::object steal_or_throw(PyObject* object) {
 
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
+auto without_gil(const auto& body) {
+  const nb::gil_scoped_release released;
+  return body();
+}
+
 }  // namespace intarsia::python

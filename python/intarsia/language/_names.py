@@ -1,0 +1,103 @@
+"""Python's variables, as a traced function sees them.
+
+The body of a traced loop or branch runs once, whatever the kernel will do. So a plain variable can carry no
+value to the next iteration, or out of the region. Such a variable holds a marker, and reading it is an error.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from intarsia._errors import InvalidInput
+from intarsia.language._buffer import Variable
+from intarsia.language._trace import Region, current
+
+Bindings = dict[str, Any]
+
+
+@dataclass
+class Stale:
+    """Held after the end of a region by a variable that it assigned."""
+
+    name: str
+    region: Region
+
+    def refuse(self, when: str) -> NoReturn:
+        raise InvalidInput(
+            f"`{self.name}` is assigned in {self.region.description} and read {when}, which a plain Python "
+            f"variable cannot do; declare it before with `{self.name} = T.alloc_var(dtype, initial_value)`"
+        )
+
+
+@dataclass
+class Inherited:
+    """Held in a loop by a variable that has its value from before. If it is read, it must keep that."""
+
+    value: Any
+    first_read: str | None = None
+
+
+def value_of(held: Any) -> Any:
+    """What a variable stands for."""
+    while isinstance(held, Inherited):
+        held.first_read = held.first_read or current().origin
+        held = held.value
+    if isinstance(held, Stale):
+        held.refuse("after it")
+    return held
+
+
+class Names:
+    """The local variables of one call, which are reached through the cells of a closure over them."""
+
+    def __init__(self, closure: Callable[[], object]) -> None:
+        self._cells = dict(zip(closure.__code__.co_freevars, closure.__closure__ or (), strict=True))
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            value = value_of(self._cells[name].cell_contents)
+        except ValueError:
+            raise InvalidInput(f"`{name}` is read before it is assigned") from None
+        return value.read() if isinstance(value, Variable) else value
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        held = None
+        with suppress(ValueError):  # The cell is empty.
+            held = self._cells[name].cell_contents
+        while isinstance(held, Inherited):
+            held = held.value
+        if isinstance(held, Variable) and held.is_alive and not isinstance(value, Variable):
+            held.store(value)
+        else:
+            self._cells[name].cell_contents = value
+
+    def save(self) -> Bindings:
+        bindings = {}
+        for name, cell in self._cells.items():
+            with suppress(ValueError):
+                bindings[name] = cell.cell_contents
+        return bindings
+
+    def restore(self, bindings: Bindings) -> None:
+        for name, cell in self._cells.items():
+            cell.cell_contents = bindings.get(name)
+            if name not in bindings:
+                del cell.cell_contents
+
+    def changed_since(self, before: Bindings) -> list[str]:
+        return [name for name, held in self.save().items() if name not in before or held is not before[name]]
+
+    @contextmanager
+    def repeated(self, region: Region) -> Iterator[None]:
+        """Watches the body of a loop."""
+        before = self.save()
+        inherited = {name: Inherited(held) for name, held in before.items()}
+        self.restore(inherited)
+        yield
+        stale = {name: Stale(name, region) for name in self.changed_since(inherited)}
+        for name in stale:
+            if name in inherited and (origin := inherited[name].first_read):
+                current().move_to(origin)
+                stale[name].refuse("in the next iteration")
+        self.restore(before | stale)
