@@ -5,12 +5,14 @@
 namespace intarsia::driver {
 
 void SimulatedDevice::run(const runtime::DeviceCall& call) const {
-  check<InvalidInput>(!call.stream, "the tensors are on a GPU, but the simulator takes them from the host's memory");
+  check<InvalidInput>(!call.stream,
+                      "the tensors are on a GPU, but the simulator takes them from the host's memory");
   kernel::SimulationReport report;
   for (const runtime::Launch& launch : program_.launches) {
     const ir::Function& kernel = kernels_[launch.kernel];
     std::vector<Tensor> arguments;
-    for (const auto& [storage, index] : launch.buffers) arguments.push_back((storage == runtime::Storage::Input ? call.inputs : call.outputs)[index]);
+    for (const auto& [storage, index] : launch.buffers)
+      arguments.push_back((storage == runtime::Storage::Input ? call.inputs : call.outputs)[index]);
     std::vector<int64_t> sizes;
     for (const runtime::Register size : launch.sizes) sizes.push_back(call.registers[size]);
     // A CPU's kernel takes its range of blocks.

@@ -12,7 +12,8 @@ namespace intarsia::driver {
 class SimulatedDevice final : public runtime::Device {
  public:
   /// Takes the lowered form of each of the program's kernels.
-  SimulatedDevice(const runtime::Program& program, std::vector<ir::Function> kernels) : program_(program), kernels_(std::move(kernels)) {}
+  SimulatedDevice(const runtime::Program& program, std::vector<ir::Function> kernels)
+      : program_(program), kernels_(std::move(kernels)) {}
 
   void run(const runtime::DeviceCall& call) const override;
   /// Of the last call.

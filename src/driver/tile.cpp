@@ -27,7 +27,8 @@ constexpr std::string_view kCudaPrefix = "cuda:";
 
 /// The simulator stands for an adapter with the limits of a desktop's.
 Gpu resolve_webgpu(bool is_simulated) {
-  const runtime::WebGpuLimits limits = is_simulated ? runtime::WebGpuLimits{1024, 48 << 10, 32} : runtime::webgpu_limits();
+  const runtime::WebGpuLimits limits =
+      is_simulated ? runtime::WebGpuLimits{1024, 48 << 10, 32} : runtime::webgpu_limits();
   return machine::webgpu(limits.most_threads, limits.shared_bytes, limits.most_buffers);
 }
 
@@ -39,12 +40,18 @@ Machine resolve_machine(const TileOptions& options) {
   if (target.starts_with("cpu")) return machine::find_cpu(target, runtime::has_feature);
   constexpr std::string_view kNamed = "cuda:sm_";
   int capability = 0;
-  check<Unsupported>(target.starts_with(kNamed) && std::from_chars(target.data() + kNamed.size(), target.data() + target.size(), capability).ptr == target.data() + target.size(),
-                     "there is no target {}; the targets are cpu, webgpu, cuda, and those such as cpu:avx2 and cuda:sm_90", quote(target));
+  check<Unsupported>(
+      target.starts_with(kNamed) &&
+          std::from_chars(target.data() + kNamed.size(), target.data() + target.size(), capability).ptr ==
+              target.data() + target.size(),
+      "there is no target {}; the targets are cpu, webgpu, cuda, and those such as cpu:avx2 and cuda:sm_90",
+      quote(target));
   return machine::cuda(capability);
 }
 
-bool is_cuda(const Machine& machine) { return std::holds_alternative<Gpu>(machine) && std::get<Gpu>(machine).language == Gpu::Language::Cuda; }
+bool is_cuda(const Machine& machine) {
+  return std::holds_alternative<Gpu>(machine) && std::get<Gpu>(machine).language == Gpu::Language::Cuda;
+}
 
 std::string to_source(const ir::Function& lowered, const Machine& machine) {
   if (const auto* cpu = std::get_if<machine::Cpu>(&machine)) return target::to_llvm_ir(lowered, *cpu);
@@ -59,7 +66,9 @@ runtime::Kernel to_code(const ir::Function& lowered, const Machine& machine) {
   const std::string source = to_source(lowered, machine);
   const Gpu& gpu = std::get<Gpu>(machine);
   // The letter opens the instructions that only this architecture has.
-  if (is_cuda(machine)) return {target::compile_cuda(source, gpu.name.substr(kCudaPrefix.size()) + (gpu.has_group_product ? "a" : ""))};
+  if (is_cuda(machine))
+    return {target::compile_cuda(source,
+                                 gpu.name.substr(kCudaPrefix.size()) + (gpu.has_group_product ? "a" : ""))};
   const auto bytes = std::as_bytes(std::span(source));
   return {{bytes.begin(), bytes.end()}};
 }
@@ -80,11 +89,13 @@ runtime::Program build(const TileProgram& tiles, const TileOptions& options, con
 
 runtime::Digest key_of(const TileProgram& tiles, const TileOptions& options, const Machine& machine) {
   runtime::Hasher hasher;
-  for (const auto& [name, type, is_number] : tiles.parameters) hasher.add(fmt::format("{} {} {}", quote(name), to_string(type), is_number));
+  for (const auto& [name, type, is_number] : tiles.parameters)
+    hasher.add(fmt::format("{} {} {}", quote(name), to_string(type), is_number));
   for (const ir::Function& kernel : tiles.kernels) hasher.add(to_string(kernel));
   hasher.add(join(options.outputs));
   hasher.add(is_cuda(machine) ? target::cuda_version() : "");
-  return cache_key(hasher.digest(), {.disable = options.disable}, std::visit([](const auto& each) { return to_string(each); }, machine));
+  return cache_key(hasher.digest(), {.disable = options.disable},
+                   std::visit([](const auto& each) { return to_string(each); }, machine));
 }
 
 runtime::Program find_or_build(const TileProgram& tiles, const TileOptions& options, const Machine& machine) {
@@ -101,22 +112,27 @@ runtime::Program find_or_build(const TileProgram& tiles, const TileOptions& opti
 
 std::vector<std::string> tile_optimizations() { return {"insert-barriers", "peel"}; }
 
-TileKernel::TileKernel(TileProgram program, TileOptions options) : program_(std::move(program)), options_(std::move(options)) {
+TileKernel::TileKernel(TileProgram program, TileOptions options)
+    : program_(std::move(program)), options_(std::move(options)) {
   const Machine machine = resolve_machine(options_);
   if (options_.simulate) {
     runtime::Program launches = assemble_launches(program_, options_.outputs);
     launches.kernels.assign(program_.kernels.size(), {{std::byte{}}});
     std::vector<ir::Function> lowered;
-    for (const ir::Function& kernel : program_.kernels) lowered.push_back(lower_tiles(kernel, machine, options_.disable));
+    for (const ir::Function& kernel : program_.kernels)
+      lowered.push_back(lower_tiles(kernel, machine, options_.disable));
     executor_ = std::make_unique<runtime::Executor>(std::move(launches), [&](const runtime::Program& own) {
       auto device = std::make_unique<SimulatedDevice>(own, std::move(lowered));
       simulator_ = device.get();
       return device;
     });
   } else if (std::holds_alternative<Gpu>(machine)) {
-    executor_ = std::make_unique<runtime::Executor>(find_or_build(program_, options_, machine), is_cuda(machine) ? runtime::open_cuda : runtime::open_webgpu);
+    executor_ =
+        std::make_unique<runtime::Executor>(find_or_build(program_, options_, machine),
+                                            is_cuda(machine) ? runtime::open_cuda : runtime::open_webgpu);
   } else {
-    executor_ = std::make_unique<runtime::Executor>(find_or_build(program_, options_, machine), options_.threads);
+    executor_ =
+        std::make_unique<runtime::Executor>(find_or_build(program_, options_, machine), options_.threads);
   }
 }
 
@@ -125,8 +141,10 @@ std::string TileKernel::emit(Stage stage) const {
   return join(program_.kernels, "\n", [&](const ir::Function& kernel) {
     if (stage == Stage::Graph) return to_string(kernel);
     const ir::Function lowered = lower_tiles(kernel, machine, options_.disable);
-    if (stage != Stage::Assembly) return stage == Stage::Source ? to_source(lowered, machine) : to_string(lowered);
-    check<Unsupported>(std::holds_alternative<machine::Cpu>(machine), "only the code of a CPU can be shown as assembly");
+    if (stage != Stage::Assembly)
+      return stage == Stage::Source ? to_source(lowered, machine) : to_string(lowered);
+    check<Unsupported>(std::holds_alternative<machine::Cpu>(machine),
+                       "only the code of a CPU can be shown as assembly");
     return target::to_assembly(lowered, std::get<machine::Cpu>(machine));
   });
 }

@@ -27,7 +27,9 @@ MatrixInstruction mma(ElementType operand, ElementType sum, std::string_view typ
 
 }  // namespace
 
-Gpu webgpu(int64_t most_threads, int64_t shared_bytes, int64_t most_buffers) { return {"webgpu", Gpu::Language::Wgsl, most_threads, shared_bytes, most_buffers}; }
+Gpu webgpu(int64_t most_threads, int64_t shared_bytes, int64_t most_buffers) {
+  return {"webgpu", Gpu::Language::Wgsl, most_threads, shared_bytes, most_buffers};
+}
 
 Gpu cuda(int capability) {
   check<Unsupported>(capability >= 80, "CUDA needs a compute capability of 8.0 or more, not {}.{}",

@@ -73,11 +73,14 @@ Instruction prepare_update(State& state, const Value& op) {
 
 /// The threads take turns, so it swaps for one of those that expect the same.
 Instruction prepare_swap_if(State& state, const Value& op) {
-  return [&state, &result = state.add_register(op), expected = state.register_of(op->operand(1)), wanted = state.register_of(op->operand(2)), site = Site(state, *op, 0)]() mutable {
+  return [&state, &result = state.add_register(op), expected = state.register_of(op->operand(1)),
+          wanted = state.register_of(op->operand(2)), site = Site(state, *op, 0)]() mutable {
     const std::span<const Request> requests = site.locate();
     for (const Request& request : requests) {
-      const Cell old = result.at(request.thread) = site.buffer().read(request.address, site.buffer().width(), state.current);
-      site.write(request, old.bits == expected->at(request.thread).bits ? wanted->at(request.thread) : old, Use::Merge);
+      const Cell old = result.at(request.thread) =
+          site.buffer().read(request.address, site.buffer().width(), state.current);
+      site.write(request, old.bits == expected->at(request.thread).bits ? wanted->at(request.thread) : old,
+                 Use::Merge);
     }
     site.count(requests);
   };
@@ -135,7 +138,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {&kBuffer, prepare_buffer},
     {&kAtomic, prepare_update},
     {&kAccumulate, prepare_update},
- {&kSwapIf, prepare_swap_if},
+    {&kSwapIf, prepare_swap_if},
     {&kCopyAsync, prepare_copy_async},
     {&kAsync, prepare_async},
     {&kWait, prepare_wait},

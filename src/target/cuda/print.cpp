@@ -16,7 +16,9 @@ using enum ElementType;
 using ir::Scalar;
 using kernel::Memory;
 
-ElementType integer_like(ElementType type, ElementKind kind) { return *find_element_type(kind, info(type).bits); }
+ElementType integer_like(ElementType type, ElementKind kind) {
+  return *find_element_type(kind, info(type).bits);
+}
 
 class CudaPrinter final : public SourcePrinter {
  public:
@@ -26,12 +28,18 @@ class CudaPrinter final : public SourcePrinter {
     line("extern __shared__ __align__(1024) char shared[];");
     print(kernel_.body);
     for (const ir::Size& size : kernel_.sizes) parameters_.push_back("int " + size.symbol.name());
-    return fmt::format("{}extern \"C\" __global__ void __launch_bounds__({})\nkernel({}) {{\n{}}}\n", definitions(), constant_value(kernel::thread_of(kernel_).extent()), join(parameters_, ", ", std::identity()), body());
+    return fmt::format("{}extern \"C\" __global__ void __launch_bounds__({})\nkernel({}) {{\n{}}}\n",
+                       definitions(), constant_value(kernel::thread_of(kernel_).extent()),
+                       join(parameters_, ", ", std::identity()), body());
   }
 
  private:
   Text type_name(ElementType type) const override {
-    static const std::map<ElementType, Text> kNames{{Bool, "bool"}, {I8, "signed char"}, {U8, "unsigned char"}, {I16, "short"}, {U16, "unsigned short"}, {I32, "int"}, {U32, "unsigned"}, {I64, "long long"}, {U64, "unsigned long long"}, {F32, "float"}, {F64, "double"}};
+    static const std::map<ElementType, Text> kNames{
+        {Bool, "bool"},    {I8, "signed char"},     {U8, "unsigned char"},
+        {I16, "short"},    {U16, "unsigned short"}, {I32, "int"},
+        {U32, "unsigned"}, {I64, "long long"},      {U64, "unsigned long long"},
+        {F32, "float"},    {F64, "double"}};
     return kNames.at(is_half(type) ? U16 : type);
   }
 
@@ -47,20 +55,35 @@ class CudaPrinter final : public SourcePrinter {
     return std::max(-low, high) <= std::numeric_limits<int32_t>::max() ? I32 : I64;
   }
 
-  Text constant(const Text& name, ElementType type, const Text& value) const override { return fmt::format("const {} {} = {};", type_name(type), name, value); }
-  Text convert(const Text& integer, ElementType type) const override { return fmt::format("({}){}", type_name(type), integer); }
-  Text choose(const Text& condition, const Text& then, const Text& otherwise) const override { return fmt::format("({} ? {} : {})", condition, then, otherwise); }
+  Text constant(const Text& name, ElementType type, const Text& value) const override {
+    return fmt::format("const {} {} = {};", type_name(type), name, value);
+  }
+  Text convert(const Text& integer, ElementType type) const override {
+    return fmt::format("({}){}", type_name(type), integer);
+  }
+  Text choose(const Text& condition, const Text& then, const Text& otherwise) const override {
+    return fmt::format("({} ? {} : {})", condition, then, otherwise);
+  }
 
   Text literal(ElementType type, const Tensor& value) override {
     const ir::Number number = ir::to_numbers(value)[0];
     if (type == Bool) return number.integer != 0 ? "true" : "false";
     if (is_half(type)) return convert(fmt::format("{:#x}", value.elements<uint16_t>()[0]), type);
-    if (!is_float(type)) return type == I32 && number.integer >= 0 ? std::to_string(number.integer) : convert(fmt::format("{:#x}ull", static_cast<uint64_t>(number.integer)), type);
-    if (std::isfinite(number.real)) return fmt::format(fmt::runtime(std::signbit(number.real) ? "({}{})" : "{}{}"), real_digits(number.real, type), type == F32 ? "f" : "");
-    return convert(fmt::format("__uint_as_float({:#x})", std::bit_cast<uint32_t>(static_cast<float>(number.real))), type);
+    if (!is_float(type))
+      return type == I32 && number.integer >= 0
+                 ? std::to_string(number.integer)
+                 : convert(fmt::format("{:#x}ull", static_cast<uint64_t>(number.integer)), type);
+    if (std::isfinite(number.real))
+      return fmt::format(fmt::runtime(std::signbit(number.real) ? "({}{})" : "{}{}"),
+                         real_digits(number.real, type), type == F32 ? "f" : "");
+    return convert(
+        fmt::format("__uint_as_float({:#x})", std::bit_cast<uint32_t>(static_cast<float>(number.real))),
+        type);
   }
 
-  static Text call(std::string_view function, const Lanes& arguments) { return fmt::format("{}({})", function, join(arguments, ", ", bare)); }
+  static Text call(std::string_view function, const Lanes& arguments) {
+    return fmt::format("{}({})", function, join(arguments, ", ", bare));
+  }
 
   Text call(const ptx::Function& function, const Lanes& arguments) {
     require(function.definition);
@@ -79,10 +102,15 @@ class CudaPrinter final : public SourcePrinter {
     if (!is_float(from) || is_float(to) || to == Bool) return convert(x, to);
     // These saturate, where a cast would be undefined.
     const bool is_signed = info(to).kind == ElementKind::Signed;
-    const Text whole = call(fmt::format("__{}2{}{}_rz", type_name(from), is_signed ? "" : "u", info(to).bits == 64 ? "ll" : "int"), {x});
-    if (info(to).bits >= 32) return from == F32 && info(to).bits == 32 ? whole : choose(fmt::format("({0} == {0})", x), whole, "0");
+    const Text whole = call(fmt::format("__{}2{}{}_rz", type_name(from), is_signed ? "" : "u",
+                                        info(to).bits == 64 ? "ll" : "int"),
+                            {x});
+    if (info(to).bits >= 32)
+      return from == F32 && info(to).bits == 32 ? whole : choose(fmt::format("({0} == {0})", x), whole, "0");
     const int64_t most = (int64_t{1} << (info(to).bits - is_signed)) - 1;
-    return convert(is_signed ? fmt::format("min(max({}, {}), {})", whole, -most - 1, most) : fmt::format("min({}, {}u)", whole, most), to);
+    return convert(is_signed ? fmt::format("min(max({}, {}), {})", whole, -most - 1, most)
+                             : fmt::format("min({}, {}u)", whole, most),
+                   to);
   }
 
   Text on_integers(Scalar function, ElementType type, const Lanes& in) {
@@ -90,7 +118,9 @@ class CudaPrinter final : public SourcePrinter {
     const Text count = fmt::format("({} & {})", in.back(), info(type).bits - 1);
     switch (function) {
       case Scalar::Divide:
-        require("template <class T>\n__device__ __forceinline__ T divide(T a, T b) {\n  return b == 0 ? 0 : (T)-1 < 0 && b == (T)-1 ? (T)(0ull - a) : a / b;\n}");
+        require(
+            "template <class T>\n__device__ __forceinline__ T divide(T a, T b) {\n  return b == 0 ? 0 : "
+            "(T)-1 < 0 && b == (T)-1 ? (T)(0ull - a) : a / b;\n}");
         return call("divide<" + type_name(type) + ">", in);
       case Scalar::MultiplyAdd:
         return fmt::format("({} * {} + {})", in[0], in[1], in[2]);
@@ -114,10 +144,15 @@ class CudaPrinter final : public SourcePrinter {
     if (!is_float(type)) return on_integers(function, type, in);
     if (function == Scalar::Min || function == Scalar::Max) {
       if (type == F32) return call(ptx::extreme(function), in);
-      return choose(fmt::format("({1} {2} {0} || {1} != {1})", in[0], in[1], function == Scalar::Min ? "<" : ">"), in[1], in[0]);
+      return choose(
+          fmt::format("({1} {2} {0} || {1} != {1})", in[0], in[1], function == Scalar::Min ? "<" : ">"),
+          in[1], in[0]);
     }
     if (function == Scalar::Exp2 && type == F32) return call(ptx::exp2(), in);
-    const std::string_view name = function == Scalar::MultiplyAdd ? "fma" : function == Scalar::Abs ? "fabs" : function == Scalar::Round ? "rint" : describe(function).name;
+    const std::string_view name = function == Scalar::MultiplyAdd ? "fma"
+                                  : function == Scalar::Abs       ? "fabs"
+                                  : function == Scalar::Round     ? "rint"
+                                                                  : describe(function).name;
     return call(fmt::format("{}{}", name, type == F32 ? "f" : ""), in);
   }
 
@@ -126,7 +161,9 @@ class CudaPrinter final : public SourcePrinter {
     return fmt::format("for (int {0} = 0; {0} < {1}; ++{0})", loop.axes[0].name(), extent);
   }
 
-  static bool is_wide(const Op& access) { return !access.axes.empty() && access.variant != kernel::Access::Gather; }
+  static bool is_wide(const Op& access) {
+    return !access.axes.empty() && access.variant != kernel::Access::Gather;
+  }
 
   Text vector_type(const ir::Type& type) {
     require("template <class T, int N>\nstruct alignas(N * sizeof(T)) Vector {\n  T lanes[N];\n};");
@@ -134,17 +171,22 @@ class CudaPrinter final : public SourcePrinter {
   }
 
   Lanes load(const Value& op) override {
-    const auto guarded = [&](const Text& place, const Text& zero, int64_t lane) { return kernel::mask_of(*op) ? choose(mask(*op, lane), place, zero) : place; };
+    const auto guarded = [&](const Text& place, const Text& zero, int64_t lane) {
+      return kernel::mask_of(*op) ? choose(mask(*op, lane), place, zero) : place;
+    };
     if (is_wide(*op)) {
       const Text type = vector_type(op->type);
-      line(fmt::format("const auto {} = {};", name(op), bare(guarded(fmt::format("*(const {}*)&{}", type, element(*op)), type + "{}", 0))));
+      line(fmt::format("const auto {} = {};", name(op),
+                       bare(guarded(fmt::format("*(const {}*)&{}", type, element(*op)), type + "{}", 0))));
     }
     Lanes lanes;
     for (int64_t lane = 0; lane < kernel::lane_count(op->type); ++lane) {
       if (is_wide(*op)) {
         lanes.push_back(fmt::format("{}.lanes[{}]", name(op), lane));
       } else {
-        lanes.push_back(op->operand(0)->variant == Memory::Number ? name(op->operand(0)) : define(op, guarded(element(*op, 0, lane), "0", lane), lane));
+        lanes.push_back(op->operand(0)->variant == Memory::Number
+                            ? name(op->operand(0))
+                            : define(op, guarded(element(*op, 0, lane), "0", lane), lane));
       }
     }
     return lanes;
@@ -152,23 +194,35 @@ class CudaPrinter final : public SourcePrinter {
 
   void store(const Op& op) override {
     Lanes values;
-    for (int64_t lane = 0; lane < kernel::lane_count(op.operand(1)->type); ++lane) values.push_back(operand(op, 1, lane));
-    if (is_wide(op)) return masked(op, 0, fmt::format("*({}*)&{} = {{{{{}}}}};", vector_type(op.operand(1)->type), element(op), join(values, ", ", bare)));
-    for (int64_t lane = 0; lane < values.size(); ++lane) masked(op, lane, fmt::format("{} = {};", element(op, 0, lane), bare(values[lane])));
+    for (int64_t lane = 0; lane < kernel::lane_count(op.operand(1)->type); ++lane)
+      values.push_back(operand(op, 1, lane));
+    if (is_wide(op))
+      return masked(op, 0,
+                    fmt::format("*({}*)&{} = {{{{{}}}}};", vector_type(op.operand(1)->type), element(op),
+                                join(values, ", ", bare)));
+    for (int64_t lane = 0; lane < values.size(); ++lane)
+      masked(op, lane, fmt::format("{} = {};", element(op, 0, lane), bare(values[lane])));
   }
 
   void declare_buffer(const Value& op) {
     const Text type = type_name(op->element());
-    if (op->variant == Memory::Local) return line(fmt::format("alignas(16) {} {}[{}];", type, name(op), constant_value(op->shape()[0])));
-    if (op->variant == Memory::Shared) return line(fmt::format("auto* const {} = ({}*)(shared + {});", name(op), type, kernel::shared_offset(*op)));
-    parameters_.push_back(fmt::format("{}{}{} {}", kernel::is_read_only(*op) ? "const " : "", type, op->variant == Memory::Number ? "" : "*", name(op)));
+    if (op->variant == Memory::Local)
+      return line(fmt::format("alignas(16) {} {}[{}];", type, name(op), constant_value(op->shape()[0])));
+    if (op->variant == Memory::Shared)
+      return line(
+          fmt::format("auto* const {} = ({}*)(shared + {});", name(op), type, kernel::shared_offset(*op)));
+    parameters_.push_back(fmt::format("{}{}{} {}", kernel::is_read_only(*op) ? "const " : "", type,
+                                      op->variant == Memory::Number ? "" : "*", name(op)));
   }
 
   Text atomic(const Value& op) {
     const ElementType type = op->element();
     const bool is_swap = op->is(kernel::kSwapIf);
-    at_line_of(*op, [&] { check<Unsupported>(info(type).bits > 8, "CUDA cannot update {} atomically", info(type).name); });
-    const bool needs_sign = !is_swap && (is_float(type) || op->variant == Scalar::Min || op->variant == Scalar::Max);
+    kernel::at_line_of(*op, [&] {
+      check<Unsupported>(info(type).bits > 8, "CUDA cannot update {} atomically", info(type).name);
+    });
+    const bool needs_sign =
+        !is_swap && (is_float(type) || op->variant == Scalar::Min || op->variant == Scalar::Max);
     const ElementType used = needs_sign ? type : integer_like(type, ElementKind::Unsigned);
     Lanes in{fmt::format("({}*)&{}", type_name(used), element(*op))};
     for (size_t i = 1; i < (is_swap ? 3 : 2); ++i) in.push_back(bitcast(operand(*op, i), type, used));
@@ -181,19 +235,28 @@ class CudaPrinter final : public SourcePrinter {
   /// The statement of an op that has neither a result nor a region.
   Text instruction(const Op& op) {
     Lanes pointers;
-    for (size_t i = 0; i < op.operands.size() && op.operands[i].map; ++i) pointers.push_back("&" + element(op, i));
+    for (size_t i = 0; i < op.operands.size() && op.operands[i].map; ++i)
+      pointers.push_back("&" + element(op, i));
     if (op.is(kernel::kBarrier)) return "__syncthreads()";
-    if (op.is(kernel::kWait)) return fmt::format(R"(asm volatile("cp.async.wait_group {};" ::: "memory"))", constant_value(op.get<ir::Expr>()));
+    if (op.is(kernel::kWait))
+      return fmt::format(R"(asm volatile("cp.async.wait_group {};" ::: "memory"))",
+                         constant_value(op.get<ir::Expr>()));
     if (op.is(kernel::kMma)) return call(ptx::mma(op.get<Text>(), op.operand(0)->element()), pointers);
-    if (op.is(kernel::kLoadMatrices)) return call(ptx::load_matrices(constant_value(op.get<ir::Expr>()), op.variant.as<kernel::MatrixOrder>()), pointers);
+    if (op.is(kernel::kLoadMatrices))
+      return call(
+          ptx::load_matrices(constant_value(op.get<ir::Expr>()), op.variant.as<kernel::MatrixOrder>()),
+          pointers);
     check(op.is(kernel::kCopyAsync), "CUDA has no {}", op.def->name);
     pointers.push_back(mask(op));
-    return call(ptx::copy_async(byte_size(op.operand(0)->element(), constant_value(op.axes[0].extent()))), pointers);
+    return call(ptx::copy_async(byte_size(op.operand(0)->element(), constant_value(op.axes[0].extent()))),
+                pointers);
   }
 
   Text other(const Value& op) override {
     if (op->is(kernel::kAtomic) || op->is(kernel::kSwapIf)) return atomic(op);
-    if (op->is(kernel::kExchange)) return define(op, call("__shfl_xor_sync", {"0xffffffff", operand(*op, 0), expression(op->get<ir::Expr>())}));
+    if (op->is(kernel::kExchange))
+      return define(
+          op, call("__shfl_xor_sync", {"0xffffffff", operand(*op, 0), expression(op->get<ir::Expr>())}));
     if (op->is(kernel::kBuffer)) {
       declare_buffer(op);
     } else if (op->is(kernel::kBlock) || op->is(kernel::kThread)) {

@@ -38,21 +38,32 @@ std::string_view operator_of(const ir::Op& op) {
 
 std::string bare(const std::string& expression) {
   int depth = 0;
-  const auto end = std::ranges::find_if(expression, [&](char c) { return (depth += (c == '(') - (c == ')')) == 0; });
-  return expression.starts_with('(') && end + 1 == expression.end() ? expression.substr(1, expression.size() - 2) : expression;
+  const auto end =
+      std::ranges::find_if(expression, [&](char c) { return (depth += (c == '(') - (c == ')')) == 0; });
+  return expression.starts_with('(') && end + 1 == expression.end()
+             ? expression.substr(1, expression.size() - 2)
+             : expression;
 }
 
 std::string real_digits(double value, ElementType type) {
-  const std::string digits = type == ElementType::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  const std::string digits =
+      type == ElementType::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
 SourcePrinter::SourcePrinter(const ir::Function& kernel) : kernel_(kernel) {
   std::map<std::string_view, int> counts;
   ir::for_each_op(kernel.body, [&](const Value& op) {
-    const std::string_view stem = !op->is(kernel::kBuffer) ? "v" : kernel::is_argument(*op) ? "arg" : op->def->variants[op->variant.as<size_t>()];
+    const std::string_view stem = !op->is(kernel::kBuffer)   ? "v"
+                                  : kernel::is_argument(*op) ? "arg"
+                                                             : op->def->variants[op->variant.as<size_t>()];
     if (op->def->has_result) names_[op] = fmt::format("{}{}", stem, counts[stem]++);
-    for (const ir::Operand& each : op->operands) uses_[each.value] += op->is(kernel::kApply) || (op->is(kernel::kStore) && each.value != kernel::mask_of(*op)) || op->is(kernel::kIf) ? 1 : 2;
+    for (const ir::Operand& each : op->operands)
+      uses_[each.value] += op->is(kernel::kApply) ||
+                                   (op->is(kernel::kStore) && each.value != kernel::mask_of(*op)) ||
+                                   op->is(kernel::kIf)
+                               ? 1
+                               : 2;
   });
 }
 
@@ -74,11 +85,17 @@ void SourcePrinter::require(const Text& definition) {
   if (std::ranges::count(definitions_, definition) == 0) definitions_.push_back(definition);
 }
 
-SourcePrinter::Text SourcePrinter::definitions() const { return join(definitions_, "", [](const Text& definition) { return definition + "\n\n"; }); }
+SourcePrinter::Text SourcePrinter::definitions() const {
+  return join(definitions_, "", [](const Text& definition) { return definition + "\n\n"; });
+}
 
-const SourcePrinter::Text& SourcePrinter::operand(const Op& op, size_t position, int64_t lane) const { return values_.at(op.operand(position)).at(lane); }
+const SourcePrinter::Text& SourcePrinter::operand(const Op& op, size_t position, int64_t lane) const {
+  return values_.at(op.operand(position)).at(lane);
+}
 
-SourcePrinter::Text SourcePrinter::mask(const Op& op, int64_t lane) const { return kernel::mask_of(op) ? operand(op, op.operands.size() - 1, lane) : "true"; }
+SourcePrinter::Text SourcePrinter::mask(const Op& op, int64_t lane) const {
+  return kernel::mask_of(op) ? operand(op, op.operands.size() - 1, lane) : "true";
+}
 
 SourcePrinter::Text SourcePrinter::define(const Value& op, const Text& value, int64_t lane) {
   Text own = op->rank() == 0 ? name(op) : fmt::format("{}_{}", name(op), lane);
@@ -94,9 +111,13 @@ index::Substitution SourcePrinter::at_lane(const Op& op, int64_t lane) const {
   return at;
 }
 
-Expr SourcePrinter::offset(const Op& op, size_t position, int64_t lane) const { return at_lane(op, lane)(op.map(position).results[0]); }
+Expr SourcePrinter::offset(const Op& op, size_t position, int64_t lane) const {
+  return at_lane(op, lane)(op.map(position).results[0]);
+}
 
-SourcePrinter::Text SourcePrinter::element(const Op& op, size_t position, int64_t lane) { return fmt::format("{}[{}]", name(op.operand(position)), bare(expression(offset(op, position, lane)))); }
+SourcePrinter::Text SourcePrinter::element(const Op& op, size_t position, int64_t lane) {
+  return fmt::format("{}[{}]", name(op.operand(position)), bare(expression(offset(op, position, lane))));
+}
 
 SourcePrinter::Text SourcePrinter::expression(const Expr& e) { return expression_as(e, index_type(e)); }
 
@@ -104,12 +125,16 @@ SourcePrinter::Text SourcePrinter::expression_as(const Expr& e, ElementType type
   std::vector<index::Term> terms(e.terms().begin(), e.terms().end());
   std::ranges::stable_sort(terms, std::greater(), &index::Term::coefficient);
   Text text;
-  const auto add = [&](int64_t sign, const Text& magnitude) { text += (text.empty() ? sign < 0 ? "-" : "" : sign < 0 ? " - " : " + ") + magnitude; };
+  const auto add = [&](int64_t sign, const Text& magnitude) {
+    text += (text.empty() ? sign < 0 ? "-" : "" : sign < 0 ? " - " : " + ") + magnitude;
+  };
   for (const auto& [coefficient, factors] : terms) {
     const Text product = join(factors, " * ", [&](const index::Atom& factor) { return atom(*factor, type); });
-    add(coefficient, std::abs(coefficient) == 1 ? product : fmt::format("{} * {}", product, std::abs(coefficient)));
+    add(coefficient,
+        std::abs(coefficient) == 1 ? product : fmt::format("{} * {}", product, std::abs(coefficient)));
   }
-  if (e.constant_term() != 0 || text.empty()) add(e.constant_term(), std::to_string(std::abs(e.constant_term())));
+  if (e.constant_term() != 0 || text.empty())
+    add(e.constant_term(), std::to_string(std::abs(e.constant_term())));
   if (e.is_constant() && type == ElementType::I64) return convert(text, type);
   return e.as_atom() || e.as_constant().value_or(-1) >= 0 ? text : "(" + text + ")";
 }
@@ -117,13 +142,16 @@ SourcePrinter::Text SourcePrinter::expression_as(const Expr& e, ElementType type
 SourcePrinter::Text SourcePrinter::atom(const index::AtomNode& atom, ElementType type) {
   if (atom.kind == AtomKind::Variable) return type == ElementType::I32 ? atom.name : convert(atom.name, type);
   check<Unsupported>(atom.kind != AtomKind::Lookup, "a table cannot be looked up on a GPU");
-  const bool is_wide = std::ranges::any_of(atom.operands, [&](const Expr& e) { return index_type(e) == ElementType::I64; });
+  const bool is_wide =
+      std::ranges::any_of(atom.operands, [&](const Expr& e) { return index_type(e) == ElementType::I64; });
   const ElementType own = is_wide ? ElementType::I64 : ElementType::I32;
   const auto in = [&](size_t i) { return expression_as(atom.operands[i], own); };
-  const Text text = atom.kind == AtomKind::Xor      ? fmt::format("({} ^ {})", in(0), in(1))
-                    : atom.kind == AtomKind::Select ? choose(fmt::format("({} >= 0)", in(0)), in(1), in(2))
-                    : atom.kind == AtomKind::Min || atom.kind == AtomKind::Max ? fmt::format("{}({}, {})", atom.kind == AtomKind::Min ? "min" : "max", bare(in(0)), bare(in(1)))
-                                                    : quotient(atom, own);
+  const Text text =
+      atom.kind == AtomKind::Xor      ? fmt::format("({} ^ {})", in(0), in(1))
+      : atom.kind == AtomKind::Select ? choose(fmt::format("({} >= 0)", in(0)), in(1), in(2))
+      : atom.kind == AtomKind::Min || atom.kind == AtomKind::Max
+          ? fmt::format("{}({}, {})", atom.kind == AtomKind::Min ? "min" : "max", bare(in(0)), bare(in(1)))
+          : quotient(atom, own);
   return own == type ? text : convert(text, type);
 }
 
@@ -131,7 +159,8 @@ SourcePrinter::Text SourcePrinter::quotient(const index::AtomNode& atom, Element
   const bool is_remainder = atom.kind == AtomKind::Mod;
   const Text a = expression_as(atom.operands[0], type);
   if (const uint64_t divisor = atom.operands[1].as_constant().value_or(0); std::has_single_bit(divisor)) {
-    return is_remainder ? fmt::format("({} & {})", a, divisor - 1) : fmt::format("({} >> {})", a, std::countr_zero(divisor));
+    return is_remainder ? fmt::format("({} & {})", a, divisor - 1)
+                        : fmt::format("({} >> {})", a, std::countr_zero(divisor));
   }
   const Text b = expression_as(max(atom.operands[1], 1), type);
   if (atom.operands[0].range().low >= 0) return fmt::format("({} {} {})", a, is_remainder ? "%" : "/", b);
@@ -141,7 +170,10 @@ SourcePrinter::Text SourcePrinter::quotient(const index::AtomNode& atom, Element
 
 SourcePrinter::Text SourcePrinter::test(const ir::Predicate& predicate) {
   if (predicate.always() || predicate.never()) return predicate.always() ? "true" : "false";
-  return "(" + join(predicate.conditions(), " && ", [&](const Expr& condition) { return bare(expression(condition)) + " >= 0"; }) + ")";
+  return "(" +
+         join(predicate.conditions(), " && ",
+              [&](const Expr& condition) { return bare(expression(condition)) + " >= 0"; }) +
+         ")";
 }
 
 SourcePrinter::Text SourcePrinter::compute(const Op& op, int64_t lane) {
@@ -174,9 +206,11 @@ SourcePrinter::Lanes SourcePrinter::lanes_of(const Value& op) {
 
 void SourcePrinter::declare(const Op& op) {
   const ir::Variable& variable = op.axes[0];
-  if (op.is(kernel::kLet)) return line(constant(variable.name(), ElementType::I32, bare(expression(op.get<Expr>()))));
+  if (op.is(kernel::kLet))
+    return line(constant(variable.name(), ElementType::I32, bare(expression(op.get<Expr>()))));
   check<Unsupported>(op.get<Text>().empty(), "an index cannot be checked on a GPU");
-  if (op.operand(0)->rank() == 0) return line(constant(variable.name(), ElementType::I32, bare(operand(op, 0))));
+  if (op.operand(0)->rank() == 0)
+    return line(constant(variable.name(), ElementType::I32, bare(operand(op, 0))));
   ir::Exprs& lanes = lane_variables_[variable] = {};
   for (const Text& value : values_.at(op.operand(0))) {
     const ir::Variable own(fmt::format("{}_lane{}", variable.name(), lanes.size()), variable.extent());

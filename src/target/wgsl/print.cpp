@@ -1,4 +1,5 @@
-// A value of a narrow type lives in 32 bits: an integer extended by its sign or by zeros, and a float as its bits.
+// A value of a narrow type lives in 32 bits: an integer extended by its sign or by zeros, and a float as its
+// bits.
 
 #include "target/wgsl/print.h"
 
@@ -32,13 +33,16 @@ class WgslPrinter final : public SourcePrinter {
   }
 
   Text run() {
-    for (size_t i = 0; i < kernel_.sizes.size(); ++i) line(constant(kernel_.sizes[i].symbol.name(), I32, size_at(i)));
+    for (size_t i = 0; i < kernel_.sizes.size(); ++i)
+      line(constant(kernel_.sizes[i].symbol.name(), I32, size_at(i)));
     print(kernel_.body);
     return fmt::format(
-        "{}@group(0) @binding({}) var<uniform> sizes: array<vec4<i32>, {}>;\n\n{}@compute @workgroup_size({})\n"
+        "{}@group(0) @binding({}) var<uniform> sizes: array<vec4<i32>, {}>;\n\n{}@compute "
+        "@workgroup_size({})\n"
         "fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) grid: vec3u,\n"
         "        @builtin(local_invocation_index) invocation: u32) {{\n{}}}\n",
-        globals_, bindings_, kernel_.sizes.size() / 4 + 1, definitions(), constant_value(kernel::thread_of(kernel_).extent()), body());
+        globals_, bindings_, kernel_.sizes.size() / 4 + 1, definitions(),
+        constant_value(kernel::thread_of(kernel_).extent()), body());
   }
 
  private:
@@ -46,23 +50,36 @@ class WgslPrinter final : public SourcePrinter {
 
   Text type_name(ElementType type) const override { return Text(info(carrier(type)).short_name); }
   ElementType index_type(const ir::Expr&) const override { return I32; }
-  Text constant(const Text& name, ElementType type, const Text& value) const override { return fmt::format("let {}: {} = {};", name, type_name(type), value); }
-  Text convert(const Text& integer, ElementType type) const override { return fmt::format("{}({})", type_name(type), bare(integer)); }
-  Text choose(const Text& condition, const Text& then, const Text& otherwise) const override { return fmt::format("select({}, {}, {})", bare(otherwise), bare(then), condition); }
+  Text constant(const Text& name, ElementType type, const Text& value) const override {
+    return fmt::format("let {}: {} = {};", name, type_name(type), value);
+  }
+  Text convert(const Text& integer, ElementType type) const override {
+    return fmt::format("{}({})", type_name(type), bare(integer));
+  }
+  Text choose(const Text& condition, const Text& then, const Text& otherwise) const override {
+    return fmt::format("select({}, {}, {})", bare(otherwise), bare(then), condition);
+  }
 
   Text literal(ElementType type, const Tensor& value) override {
     const ir::Number number = ir::to_numbers(value)[0];
     if (type == Bool) return number.integer != 0 ? "true" : "false";
-    if (carrier(type) == U32) return fmt::format("{}u", is_half(type) ? value.elements<uint16_t>()[0] : number.integer);
-    if (type != F32) return number.integer < 0 ? convert(std::to_string(number.integer), I32) : fmt::format("{}i", number.integer);
-    if (std::isfinite(number.real)) return fmt::format(fmt::runtime(std::signbit(number.real) ? "({}f)" : "{}f"), real_digits(number.real, type));
+    if (carrier(type) == U32)
+      return fmt::format("{}u", is_half(type) ? value.elements<uint16_t>()[0] : number.integer);
+    if (type != F32)
+      return number.integer < 0 ? convert(std::to_string(number.integer), I32)
+                                : fmt::format("{}i", number.integer);
+    if (std::isfinite(number.real))
+      return fmt::format(fmt::runtime(std::signbit(number.real) ? "({}f)" : "{}f"),
+                         real_digits(number.real, type));
     // WGSL refuses an infinity or a NaN that it can work out while it compiles.
     require("fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }");
     return fmt::format("from_bits({:#x}u)", value.elements<uint32_t>()[0]);
   }
 
   /// Cuts an integer in the carrier of a type to the type's width.
-  static Text wrapped(const Text& x, ElementType type) { return info(type).bits == 32 ? x : fmt::format("extractBits({}, 0u, {}u)", bare(x), info(type).bits); }
+  static Text wrapped(const Text& x, ElementType type) {
+    return info(type).bits == 32 ? x : fmt::format("extractBits({}, 0u, {}u)", bare(x), info(type).bits);
+  }
 
   Text cast(const Text& x, ElementType from, ElementType to) const {
     if (from == F16) return fmt::format("unpack2x16float({}).x", x);
@@ -70,20 +87,25 @@ class WgslPrinter final : public SourcePrinter {
     if (from != F32) return wrapped(convert(x, to), to);
     const int64_t count = int64_t{1} << info(to).bits;
     const int64_t least = carrier(to) == I32 ? -count / 2 : 0;
-    return info(to).bits == 32 ? convert(x, to) : convert(fmt::format("clamp({}, {}f, {}f)", x, least, least + count - 1), to);
+    return info(to).bits == 32 ? convert(x, to)
+                               : convert(fmt::format("clamp({}, {}f, {}f)", x, least, least + count - 1), to);
   }
 
   Text apply(const Op& op, const Lanes& in) override {
     const ElementType type = op.element();
     const auto function = op.variant.as<Scalar>();
-    const auto call = [&](std::string_view name) { return fmt::format("{}({})", name, join(in, ", ", bare)); };
+    const auto call = [&](std::string_view name) {
+      return fmt::format("{}({})", name, join(in, ", ", bare));
+    };
     switch (function) {
       case Scalar::Cast:
         return cast(in[0], op.operand(0)->element(), type);
       case Scalar::Bitcast:
         return wrapped(call("bitcast<" + type_name(type) + ">"), type);
       case Scalar::Divide:
-        require(fmt::format("fn divide_{0}(a: {0}, b: {0}) -> {0} {{ return select(a / b, {0}(0), b == 0); }}", type_name(type)));
+        require(
+            fmt::format("fn divide_{0}(a: {0}, b: {0}) -> {0} {{ return select(a / b, {0}(0), b == 0); }}",
+                        type_name(type)));
         return call("divide_" + type_name(type));
       case Scalar::MultiplyAdd:
         return is_float(type) ? call("fma") : fmt::format("({} * {} + {})", in[0], in[1], in[2]);
@@ -91,37 +113,49 @@ class WgslPrinter final : public SourcePrinter {
         return fmt::format("({}{})", type == U32 ? "0u - " : "-", in[0]);
       case Scalar::ShiftLeft:
       case Scalar::ShiftRight:
-        return fmt::format("({} {} ({} & 31u))", in[0], function == Scalar::ShiftLeft ? "<<" : ">>", convert(in[1], U32));
+        return fmt::format("({} {} ({} & 31u))", in[0], function == Scalar::ShiftLeft ? "<<" : ">>",
+                           convert(in[1], U32));
       default:
-        return type == Bool ? fmt::format("({} {} {})", in[0], function == Scalar::Min ? "&" : "|", in[1]) : call(describe(function).name);
+        return type == Bool ? fmt::format("({} {} {})", in[0], function == Scalar::Min ? "&" : "|", in[1])
+                            : call(describe(function).name);
     }
   }
 
-  Text loop_header(const Op& loop, const Text& extent) override { return fmt::format("for (var {0} = 0; {0} < {1}; {0}++)", loop.axes[0].name(), extent); }
+  Text loop_header(const Op& loop, const Text& extent) override {
+    return fmt::format("for (var {0} = 0; {0} < {1}; {0}++)", loop.axes[0].name(), extent);
+  }
 
-  /// WebGPU keeps every access inside its buffer, so a load needs no mask. It refuses a constant that is outside.
+  /// WebGPU keeps every access inside its buffer, so a load needs no mask. It refuses a constant that is
+  /// outside.
   Lanes load(const Value& op) override {
     Lanes lanes;
     for (int64_t lane = 0; lane < kernel::lane_count(op->type); ++lane) {
       const Text place = is_outside(*op, lane) ? name(op->operand(0)) + "[0]" : element(*op, 0, lane);
-      lanes.push_back(define(op, atomics_.contains(op->operand(0)) ? "atomicLoad(&" + place + ")" : place, lane));
+      lanes.push_back(
+          define(op, atomics_.contains(op->operand(0)) ? "atomicLoad(&" + place + ")" : place, lane));
     }
     return lanes;
   }
 
-  bool is_outside(const Op& access, int64_t lane) const { return kernel::in_bounds(access.operand(0), {offset(access, 0, lane)}).never(); }
+  bool is_outside(const Op& access, int64_t lane) const {
+    return kernel::in_bounds(access.operand(0), {offset(access, 0, lane)}).never();
+  }
 
   void store(const Op& op) override {
     for (int64_t lane = 0; lane < kernel::lane_count(op.operand(1)->type); ++lane) {
       if (is_outside(op, lane)) continue;
-      masked(op, lane, fmt::format(fmt::runtime(atomics_.contains(op.operand(0)) ? "atomicStore(&{}, {});" : "{} = {};"), element(op, 0, lane), bare(operand(op, 1, lane))));
+      masked(
+          op, lane,
+          fmt::format(fmt::runtime(atomics_.contains(op.operand(0)) ? "atomicStore(&{}, {});" : "{} = {};"),
+                      element(op, 0, lane), bare(operand(op, 1, lane))));
     }
   }
 
   void declare_buffer(const Value& op) {
     const Text cell = atomics_.contains(op) ? "atomic<u32>" : type_name(op->element());
     if (kernel::is_argument(*op)) {
-      globals_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", bindings_++, kernel::is_read_only(*op) ? "read" : "read_write", name(op), cell);
+      globals_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", bindings_++,
+                              kernel::is_read_only(*op) ? "read" : "read_write", name(op), cell);
       return;
     }
     const Text array = fmt::format("{}: array<{}, {}>;", name(op), cell, constant_value(op->shape()[0]));
@@ -132,7 +166,9 @@ class WgslPrinter final : public SourcePrinter {
     Text function(describe(op->variant.as<Scalar>()).name);
     function[0] = static_cast<char>(std::toupper(function[0]));
     line(fmt::format("var {}: u32;", name(op)));
-    if (!is_outside(*op, 0)) masked(*op, 0, fmt::format("{} = atomic{}(&{}, {});", name(op), function, element(*op), bare(operand(*op, 1))));
+    if (!is_outside(*op, 0))
+      masked(*op, 0,
+             fmt::format("{} = atomic{}(&{}, {});", name(op), function, element(*op), bare(operand(*op, 1))));
   }
 
   /// WGSL's own may fail for no reason.
@@ -140,7 +176,8 @@ class WgslPrinter final : public SourcePrinter {
     line(fmt::format("var {}: u32;", name(op)));
     if (is_outside(*op, 0)) return;
     nest("loop", [&] {
-      line(fmt::format("let outcome = atomicCompareExchangeWeak(&{}, {}, {});", element(*op), operand(*op, 1), operand(*op, 2)));
+      line(fmt::format("let outcome = atomicCompareExchangeWeak(&{}, {}, {});", element(*op), operand(*op, 1),
+                       operand(*op, 2)));
       line(name(op) + " = outcome.old_value;");
       line(fmt::format("if (outcome.exchanged || outcome.old_value != {}) {{ break; }}", operand(*op, 1)));
     });

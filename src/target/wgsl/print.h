@@ -6,7 +6,8 @@
 
 namespace intarsia::target {
 
-/// The shader of a lowered kernel whose words are packed, with the bindings that `runtime::open_webgpu` describes.
+/// The shader of a lowered kernel whose words are packed, with the bindings that `runtime::open_webgpu`
+/// describes.
 std::string to_wgsl(const ir::Function& kernel);
 
 }  // namespace intarsia::target
