@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intarsia._errors import InvalidInput, Unsupported
+from intarsia._errors import Unsupported
 
 _DLPACK_CUDA = (2, 13)  # Its plain and its managed memory.
 _LEGACY_STREAM = 1  # DLPack's number for the default stream, which is the driver's 0.
@@ -28,19 +28,14 @@ def is_on_gpu(tensor: Any) -> bool:
 
 def export(tensor: Any) -> object:
     """A DLPack capsule, whose contents are ready for work on `stream(tensor)`."""
+    if torch := torch_of(tensor):
+        # Several times faster than `__dlpack__`, and it takes tensors that require a gradient.
+        return torch.utils.dlpack.to_dlpack(tensor)
+    queue = {"stream": _LEGACY_STREAM} if is_on_gpu(tensor) else {}
     try:
-        if torch := torch_of(tensor):
-            # Several times faster than `__dlpack__`, and it takes tensors that require a gradient.
-            return torch.utils.dlpack.to_dlpack(tensor)
-        if not hasattr(tensor, "__dlpack__"):
-            raise InvalidInput(f"got {type(tensor).__name__}, which is no NumPy array or DLPack tensor")
-        queue = {"stream": _LEGACY_STREAM} if is_on_gpu(tensor) else {}
-        try:
-            return tensor.__dlpack__(max_version=(1, 0), **queue)
-        except TypeError:
-            return tensor.__dlpack__(**queue)
-    except (BufferError, RuntimeError) as error:
-        raise InvalidInput(f"got a tensor that DLPack cannot share: {error}") from None
+        return tensor.__dlpack__(max_version=(1, 0), **queue)
+    except TypeError:
+        return tensor.__dlpack__(**queue)
 
 
 def stream(like: Any, device: int) -> int:

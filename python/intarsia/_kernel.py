@@ -10,6 +10,7 @@ from typing import Any
 from intarsia import _frameworks, _native
 from intarsia._arguments import set_options
 from intarsia._errors import InvalidInput
+from intarsia._libraries import offer_gpu_libraries
 from intarsia.language._function import Parameter, PrimFunc
 from intarsia.language._print import print_log
 from intarsia.profiler import Profiler, TensorSupplyType
@@ -93,6 +94,8 @@ class _Request:
     function: PrimFunc = field(compare=False)
 
     def compile(self) -> _native.Compiled:
+        if self.target.startswith(("webgpu", "cuda")):
+            offer_gpu_libraries()
         options = set_options(
             _native.TileOptions(),
             target=self.target,

@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 
-#include "dlpack.h"
 #include "support/error.h"
 
 namespace intarsia::python {

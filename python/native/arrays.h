@@ -1,12 +1,11 @@
 #pragma once
 
+#include "dlpack.h"
 #include "intarsia/tensor.h"
 #include "objects.h"
 
 /// Tensors to and from Python's arrays. All of it needs the GIL.
 namespace intarsia::python {
-
-class Exported;
 
 /// Call once, before the rest.
 void import_numpy();

@@ -1,5 +1,6 @@
 #include "kernels.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
@@ -10,8 +11,10 @@
 #include "driver/build_id.h"
 #include "driver/cache.h"
 #include "driver/tile.h"
+#include "runtime/webgpu/device.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "target/cuda/nvrtc.h"
 
 namespace intarsia::python {
 namespace {
@@ -37,6 +40,17 @@ Tensor to_number(nb::handle object, ElementType type) {
     }
   }
   return ir::to_tensor(type, {}, {&number, 1});
+}
+
+Exported export_tensor(nb::handle frameworks, nb::handle object) {
+  check<InvalidInput>(nb::hasattr(object, "__dlpack__"), "got {}, which is no NumPy array or DLPack tensor",
+                      class_name(object));
+  try {
+    return Exported(frameworks.attr("export")(object));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    fail<InvalidInput>("got a tensor that DLPack cannot share: {}", nb::str(error.value()).c_str());
+  }
 }
 
 /// The arguments of one call as tensors, which are all in the host's memory or all on one GPU.
@@ -77,7 +91,7 @@ class Arguments {
       return arrays.emplace_back(object, use).tensor();
     }
     if (foreign_.is_none()) foreign_ = object;
-    const Exported& exported = exported_.emplace_back(frameworks_.attr("export")(object));
+    const Exported& exported = exported_.emplace_back(export_tensor(frameworks_, object));
     require_place(port, exported.gpu());
     check<InvalidInput>(use == Borrowed::Use::Read || !exported.is_read_only(), "got a read-only array");
     return gpu_ ? exported.dense() : arrays.emplace_back(exported, use).tensor();
@@ -151,7 +165,7 @@ class Compiled {
       for (size_t i = 0; i < ports.size(); ++i) {
         results.append(
             frameworks.attr("allocate")(shapes[i], info(ports[i].type).name.data(), arguments.foreign()));
-        outputs.push_back(Exported(frameworks.attr("export")(results[i])).dense());
+        outputs.push_back(export_tensor(frameworks, results[i]).dense());
       }
     }
     const int gpu = *arguments.gpu();
@@ -202,7 +216,12 @@ void define_kernels(nb::module_& module) {
     const std::optional<driver::Cache> cache = driver::Cache::from_environment();
     return cache ? std::optional(cache->folder().string()) : std::nullopt;
   });
-  module.def("build_id", driver::build_id);
+  module.def("set_webgpu_library", runtime::set_webgpu_library);
+  module.def("set_nvrtc_library", target::set_nvrtc_library);
+  module.def("build_id", [] {
+    const std::string id = driver::build_id();
+    return nb::bytes(id.data(), id.size());
+  });
 }
 
 }  // namespace intarsia::python

@@ -1,5 +1,6 @@
 """The state of the function that is being traced."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from intarsia.language._print import Message
 
 Native = TypeVar("Native")
+_HAS_LINE = re.compile(r"[^:]+:\d+: ")
 
 
 @dataclass
@@ -89,7 +91,7 @@ def tracing(trace: Trace) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        if not str(error).startswith(f"{trace.origin}: "):
+        if not _HAS_LINE.match(str(error)):
             error.args = (f"{trace.origin}: {error}",)
         raise
     finally:
