@@ -9,6 +9,7 @@
 #include "kernel/cpu/lower_spreads.h"
 #include "kernel/cpu/tile_gemms.h"
 #include "kernel/gpu/choose_swizzles.h"
+#include "kernel/gpu/convert_bit_fields.h"
 #include "kernel/gpu/form_async_copies.h"
 #include "kernel/gpu/infer_partitions.h"
 #include "kernel/gpu/map_threads.h"
@@ -86,7 +87,7 @@ bool is_cuda_atomic(Scalar function, ElementType type) {
 Passes gpu_passes(const machine::Gpu& gpu, int64_t most_stages) {
   const Passes to_threads{
       {"infer-partitions", with(kernel::infer_partitions, gpu)},
-      {"pipeline", with(kernel::pipeline, most_stages)},
+      {"pipeline", with(kernel::pipeline, gpu, most_stages)},
       kDeadCode,
       {"place-shared", kernel::place_shared},
       kBarriers,
@@ -103,6 +104,7 @@ Passes gpu_passes(const machine::Gpu& gpu, int64_t most_stages) {
       {"form-async-copies", kernel::form_async_copies},
       {"expand-atomics", with(kernel::expand_atomics, is_cuda_atomic)},
       {"expand-halves", with(kernel::expand_halves, [](ElementType, ElementType) { return true; })},
+      {"convert-bit-fields", kernel::convert_bit_fields},
       {"expand-math", with(kernel::expand_math_except,
                            std::set{Scalar::Exp, Scalar::Exp2, Scalar::Log, Scalar::Sin, Scalar::Cos})},
   };

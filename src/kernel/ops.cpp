@@ -164,7 +164,7 @@ const ir::Dialect& dialect() {
       // Tiles
       &kThread, &kBarrier, &kSpread, &kPipeline, &kAccumulate, &kGemm, &kPartition, &kSwizzle, &kRaster,
       // GPUs
-      &kBlock, &kAsync, &kWait, &kCopyAsync, &kExchange, &kLoadMatrices, &kMma};
+      &kBlock, &kAsync, &kWait, &kCopyAsync, &kExchange, &kLoadMatrices, &kMma, &kGroupMma};
   return ops;
 }
 

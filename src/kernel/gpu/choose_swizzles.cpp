@@ -22,7 +22,8 @@ struct Request {
   Exprs subscripts;
   int64_t bytes;
   int64_t times;
-  bool is_indivisible;
+  /// The groups that the instruction can take.
+  int64_t least_group, most_group;
 };
 
 void find_requests(const Block& block, int64_t times, const Op* lanes,
@@ -42,8 +43,9 @@ void find_requests(const Block& block, int64_t times, const Op* lanes,
       const int64_t run =
           is_wide ? std::min(alignment(lanes->axes[0].extent()), Gpu::kWidestAccess / size) : 1;
       const bool is_matrix = !is_update(*op) && !op->is(kLoad);
-      requests.at(buffer).push_back(
-          {map->results, is_matrix ? Gpu::kWidestAccess : run * size, times / run, is_matrix});
+      requests.at(buffer).push_back({map->results, is_matrix ? Gpu::kWidestAccess : run * size, times / run,
+                                     is_matrix ? Gpu::kWidestAccess : 0,
+                                     op->is(kGroupMma) ? Gpu::kWidestAccess : kLineBytes});
     }
   }
 }
@@ -51,7 +53,7 @@ void find_requests(const Block& block, int64_t times, const Op* lanes,
 /// The cycles for which the banks are busy.
 int64_t wavefronts(const Request& request, const Value& buffer, const Arrangement& arrangement,
                    int64_t group_bytes, const Variable& thread) {
-  if (request.is_indivisible && group_bytes < request.bytes) return kNever;
+  if (group_bytes < request.least_group || group_bytes > request.most_group) return kNever;
   const Expr offset = linearize(arrangement.map.at(request.subscripts).results, arrangement.shape);
   const int64_t width = std::max(std::min(request.bytes, group_bytes), Gpu::kBankBytes);
   const int64_t threads = std::min(Gpu::kBanks, constant_value(thread.extent()));
@@ -70,19 +72,19 @@ int64_t wavefronts(const Request& request, const Value& buffer, const Arrangemen
   return (total + 1) * std::max<int64_t>(request.bytes / width, 1) * request.times;
 }
 
-int64_t panel_bytes(const Type& tile) {
+}  // namespace
+
+int64_t panel_row_bytes(const Type& tile) {
   return std::min(alignment(tile.shape.back() * byte_size(tile.element)), kLineBytes);
 }
 
-}  // namespace
-
 Arrangement swizzled(const Type& tile, int64_t group_bytes) {
-  const int64_t panel = panel_bytes(tile) / byte_size(tile.element);
+  const int64_t panel = panel_row_bytes(tile) / byte_size(tile.element);
   const int64_t group = std::clamp<int64_t>(group_bytes / byte_size(tile.element), 1, panel);
   Arrangement result{tile.shape, IndexMap::identity(index::make_axes(tile.shape))};
   Exprs& point = result.map.results;
   const Expr column = point.back();
-  const Expr key = *(point.end() - 2) / (kLineBytes / panel_bytes(tile)) % (panel / group);
+  const Expr key = *(point.end() - 2) / (kLineBytes / panel_row_bytes(tile)) % (panel / group);
   point.back() = ((column % panel / group) ^ key) * group + column % group;
   result.shape.back() = panel;
   point.insert(point.end() - 2, column / panel);

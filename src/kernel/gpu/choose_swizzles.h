@@ -13,6 +13,8 @@ namespace intarsia::kernel {
 /// column of words wants 4.
 Function choose_swizzles(const Function& kernel);
 
+/// The bytes in a row of one of those panels.
+int64_t panel_row_bytes(const Type& tile);
 /// That layout, for groups of so many bytes.
 Arrangement swizzled(const Type& tile, int64_t group_bytes);
 

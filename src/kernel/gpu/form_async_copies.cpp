@@ -52,7 +52,7 @@ Function form_async_copies(const Function& kernel) {
   bool is_async = false;
   return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
     if (is_async && old->is(kStore) && add_copy(builder, rewriter.translate(*old))) return nullptr;
-    const bool was_async = std::exchange(is_async, is_async || old->is(kAsync));
+    const bool was_async = std::exchange(is_async, is_async || old->is(kAsync, Work::Copies));
     Value result = rewriter.copy(old);
     is_async = was_async;
     return result;

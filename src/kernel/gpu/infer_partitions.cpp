@@ -64,8 +64,7 @@ class Inference {
     // Sums that become the next product's factor must stay in their warp.
     const bool has_chain = std::ranges::any_of(
         gemms_, [](const Value& each) { return each->operand(1)->variant == Memory::Fragment; });
-    const auto policy =
-        has_chain || gpu_.has_group_product ? WarpPolicy::FullRow : gemm.variant.as<WarpPolicy>();
+    const auto policy = has_chain ? WarpPolicy::FullRow : gemm.variant.as<WarpPolicy>();
     const Partition& sums =
         partitions_.emplace(gemm.operand(0), product_layouts(gemm, gpu_, threads_, policy)[0].c)
             .first->second;

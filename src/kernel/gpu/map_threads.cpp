@@ -40,11 +40,14 @@ class ThreadMapper {
     return rewrite(kernel, builder_, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
       if (old->is(kBuffer, Memory::Fragment)) return registers_.allocate(partitions_.at(old), old->type);
       if (old->is(kSpread)) spread(rewriter, *old);
-      if (old->is(kGemm)) multiply(builder_, registers_, rewriter.translate(*old), gpu_);
+      if (old->is(kGemm))
+        multiply(builder_, registers_, rewriter.translate(*old), gpu_, async_gemms_.contains(old));
+      if (old->is(kAsync, Work::Products))
+        async_gemms_.insert(old->regions[0].begin(), old->regions[0].end());
       if (old->is(kSpread) || old->is(kGemm) || old->is(kPartition)) return nullptr;
       Op op = rewriter.translate(*old);
       if (op.is(kFor, Loop::Serial) && indexes_registers(*old)) op.variant = Loop::Unrolled;
-      if (!op.operands.empty() && registers_.is_partitioned(op.operand(0))) {
+      if ((is_access(op) || op.is(kAccumulate)) && registers_.is_partitioned(op.operand(0))) {
         op.operands[0].map->results = registers_.place(op.operand(0), op.map(0).results).subscripts;
       } else if (is_update(op) && op.operand(0)->variant != Memory::Local) {
         add_mask(op, divergence_.varies(old) ? stores_ : Predicate{-thread_});
@@ -161,6 +164,7 @@ class ThreadMapper {
   Variable thread_;
   Registers registers_;
   ir::ValueMap<Partition> partitions_;
+  std::unordered_set<Value> async_gemms_;
   /// The threads that make the stores of the current loop.
   Predicate stores_;
   /// Shared memory in which threads post their parts of sums.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernel/gpu/choose_swizzles.h"
 #include "kernel/gpu/ops.h"
 #include "kernel/gpu/partitions.h"
 #include "kernel/rearrange.h"
@@ -22,17 +23,29 @@ class Product {
         gpu_(gpu),
         layout_(product_layout(gemm, gpu, registers.partition_of(gemm.operand(0)))) {}
 
-  void run() {
+  void run(bool is_async) {
+    if (!layout_.is_grouped || is_async) return run_steps();
+    builder_.add(
+        {.def = &kAsync, .variant = Work::Products, .regions = {builder_.region([&] { run_steps(); })}});
+    Op wait{.def = &kWait, .variant = Work::Products, .payload = Expr(0)};
+    for (const ir::Operand& operand : gemm_.operands) {
+      if (registers_.is_partitioned(operand.value)) wait.operands.push_back({operand.value});
+    }
+    builder_.add(std::move(wait));
+  }
+
+ private:
+  void run_steps() {
     const int64_t step = layout_.instruction ? layout_.instruction->k : 1;
     builder_.loop(layout_.instruction ? Loop::Unrolled : Loop::Serial, "k", gemm_.axes[2].extent() / step,
                   [&](const Expr& k) {
                     k_ = k * step;
-                    builder_.when(gemm_.get<Predicate>().substitute({gemm_.axes[2], k_}),
-                                  [&] { layout_.instruction ? by_instruction() : by_element(); });
+                    builder_.when(gemm_.get<Predicate>().substitute({gemm_.axes[2], k_}), [&] {
+                      layout_.is_grouped ? by_group() : layout_.instruction ? by_instruction() : by_element();
+                    });
                   });
   }
 
- private:
   /// Where a factor has the element of a row of `a` or a column of `b`, at `k` within the current step.
   Exprs subscripts(size_t operand, const Exprs& element) const {
     return gemm_.map(operand).at(Exprs{element[0], element[0], k_ + element[1]}).results;
@@ -74,6 +87,32 @@ class Product {
                                        first_register(2, b, corner[1])},
                           .payload = row.name});
           });
+    });
+  }
+
+  SharedMatrix describe_factor(size_t operand) const {
+    const Value& buffer = gemm_.operand(operand);
+    if (registers_.is_partitioned(buffer)) return {};
+    const int64_t row_bytes = panel_row_bytes(buffer->type);
+    return {row_bytes, row_bytes * constant_value(*(buffer->shape().end() - 2)),
+            gemm_.map(operand).results.back() != gemm_.axes[2]};
+  }
+
+  void by_group() {
+    const GroupProduct product{constant_value(gemm_.axes[1].extent()), describe_factor(1),
+                               describe_factor(2)};
+    builder_.loop(Loop::Unrolled, "m", gemm_.axes[0].extent() / layout_.c.span(0), [&](const Expr& m) {
+      const Expr top = m * layout_.c.span(0);
+      const Value& a = gemm_.operand(1);
+      const Exprs left =
+          product.a.row_bytes == 0
+              ? registers_.place(a, subscripts(1, {top, 0})).subscripts
+              : subscripts(1, {top + registers_.thread() / GroupProduct::kThreads * GroupProduct::kRows, 0});
+      builder_.add(
+          {.def = &kGroupMma,
+           .operands = {indexed(gemm_.operand(0), registers_.place(gemm_.operand(0), {top, 0}).subscripts),
+                        indexed(a, left), indexed(gemm_.operand(2), subscripts(2, {0, 0}))},
+           .payload = product.payload()});
     });
   }
 
@@ -132,8 +171,8 @@ class Product {
 
 }  // namespace
 
-void multiply(Builder& builder, Registers& registers, const Op& gemm, const Gpu& gpu) {
-  Product(builder, registers, gemm, gpu).run();
+void multiply(Builder& builder, Registers& registers, const Op& gemm, const Gpu& gpu, bool is_async) {
+  Product(builder, registers, gemm, gpu).run(is_async);
 }
 
 }  // namespace intarsia::kernel

@@ -27,11 +27,26 @@ void verify_mma(const Op& op) {
         "an mma takes three local buffers");
 }
 
+void verify_group_mma(const Op& op) {
+  const Memory left = GroupProduct::of(op).a.row_bytes == 0 ? Memory::Local : Memory::Shared;
+  check(indexes(op.operands.at(0), Memory::Local) && indexes(op.operands.at(1), left) &&
+            indexes(op.operands.at(2), Memory::Shared),
+        "a group's product adds to registers, and reads B from shared memory");
+}
+
 }  // namespace
 
 const ir::OpDef kBlock{.name = "block", .has_result = false, .has_effect = true, .declares_axes = true};
-const ir::OpDef kAsync{.name = "async", .regions = 1, .has_result = false, .has_effect = true};
-const ir::OpDef kWait{.name = "wait", .payload = PayloadKind::Expr, .has_result = false, .has_effect = true};
+const ir::OpDef kAsync{.name = "async",
+                       .variants = {"copies", "products"},
+                       .regions = 1,
+                       .has_result = false,
+                       .has_effect = true};
+const ir::OpDef kWait{.name = "wait",
+                      .variants = {"copies", "products"},
+                      .payload = PayloadKind::Expr,
+                      .has_result = false,
+                      .has_effect = true};
 const ir::OpDef kCopyAsync{
     .name = "copy_async", .has_result = false, .has_effect = true, .verify = verify_copy};
 const ir::OpDef kExchange{
@@ -49,5 +64,22 @@ const ir::OpDef kMma{.name = "mma",
                      .has_result = false,
                      .has_effect = true,
                      .verify = verify_mma};
+const ir::OpDef kGroupMma{.name = "group_mma",
+                          .payload = PayloadKind::Integers,
+                          .has_result = false,
+                          .has_effect = true,
+                          .verify = verify_group_mma};
+
+GroupProduct GroupProduct::of(const Op& op) {
+  const auto& numbers = op.get<std::vector<int64_t>>();
+  const auto matrix = [&](size_t first) {
+    return SharedMatrix{numbers.at(first), numbers.at(first + 1), numbers.at(first + 2) != 0};
+  };
+  return {numbers.at(0), matrix(1), matrix(4)};
+}
+
+std::vector<int64_t> GroupProduct::payload() const {
+  return {columns, a.row_bytes, a.panel_bytes, a.is_transposed, b.row_bytes, b.panel_bytes, b.is_transposed};
+}
 
 }  // namespace intarsia::kernel

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 
+#include "kernel/gpu/ops.h"
 #include "kernel/tile/touches.h"
 #include "support/arithmetic.h"
 
@@ -41,6 +42,20 @@ ProductLayout tile_warps(const machine::MatrixInstruction& row, int64_t rows, in
   prepend(layout.b.registers, {{0, pairs, row.n}});
   prepend(layout.c.registers, {{1, pairs, row.n}});
   return layout;
+}
+
+/// Whether the types and factors of a product suit `wgmma`. A buffer that the user has laid out is flat.
+bool suits_groups(const Op& gemm) {
+  const auto is_matrix = [&](size_t operand) {
+    const Exprs& subscripts = gemm.map(operand).results;
+    const Exprs own{gemm.axes[operand - 1], gemm.axes[2]};
+    return subscripts.size() >= 2 && std::ranges::is_permutation(std::span(subscripts).last(2), own) &&
+           gemm.operand(operand)->shape().back() % GroupProduct::kDepth == 0 &&
+           *(gemm.operand(operand)->shape().end() - 2) % 8 == 0;
+  };
+  return is_half(gemm.operand(1)->element()) && is_matrix(1) && is_matrix(2) &&
+         gemm.operand(2)->variant == Memory::Shared &&
+         constant_value(gemm.axes[1].extent()) <= GroupProduct::kMostColumns;
 }
 
 /// Each thread takes a few rows, and runs of columns.
@@ -122,8 +137,11 @@ std::vector<ProductLayout> product_layouts(const Op& gemm, const Gpu& gpu, int64
       const int64_t cost = policy == WarpPolicy::FullRow      ? columns
                            : policy == WarpPolicy::FullColumn ? rows
                                                               : size[0] / rows + size[1] / columns;
-      ranked.emplace(std::pair(spare, cost),
-                     tile_warps(*row, rows, columns, spare, size[1] % (2 * columns * row->n) == 0 ? 2 : 1));
+      ProductLayout layout =
+          tile_warps(*row, rows, columns, spare, size[1] % (2 * columns * row->n) == 0 ? 2 : 1);
+      layout.is_grouped = gpu.has_group_product && rows == warps && threads % GroupProduct::kThreads == 0 &&
+                          suits_groups(gemm);
+      ranked.emplace(std::pair(spare, layout.is_grouped ? 0 : cost), layout);
     }
   }
   std::vector<ProductLayout> layouts;

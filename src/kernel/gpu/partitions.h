@@ -12,6 +12,9 @@ struct ProductLayout {
   /// Of `a[i, k]`, `b[j, k]` and `c[i, j]`.
   Partition a, b, c;
 
+  /// Whether each four warps can do their part with one instruction, straight from shared memory.
+  bool is_grouped = false;
+
   /// How a factor that is a fragment must be partitioned, if the instruction can take it from registers.
   std::optional<Partition> of_factor(const Op& gemm, size_t operand) const;
 };

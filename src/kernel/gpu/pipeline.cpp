@@ -5,6 +5,7 @@
 #include "ir/rewriter.h"
 #include "kernel/builder.h"
 #include "kernel/gpu/ops.h"
+#include "kernel/gpu/partitions.h"
 #include "kernel/tile/touches.h"
 
 namespace intarsia::kernel {
@@ -14,6 +15,8 @@ struct Stages {
   int64_t count;
   /// The copies, with the ops of the iteration that they may need.
   Block ahead;
+  /// The gemms, if they are all the rest and can run asynchronously too.
+  Block products;
 };
 
 /// Whether an op gives the same result in an earlier iteration, if all that it uses does.
@@ -24,7 +27,10 @@ bool may_run_early(const Op& op) {
 
 class Pipeliner {
  public:
-  Pipeliner(const Function& kernel, int64_t most_stages) : builder_(kernel), all_(touches(kernel.body)) {
+  Pipeliner(const Function& kernel, const machine::Gpu& gpu, int64_t most_stages)
+      : builder_(kernel), gpu_(gpu), all_(touches(kernel.body)) {
+    for (const Value& op : kernel.find(kPartition))
+      partitions_[op->operand(0)] = Partition::parse(op->get<std::string>());
     ir::for_each_op(kernel.body, [&](const Value& op) {
       if (op->is(kPipeline)) plan(op, std::min(constant_value(op->get<Expr>()), most_stages));
     });
@@ -97,6 +103,11 @@ class Pipeliner {
       has_copies = true;
       depths_[buffer] = count;
     }
+    const auto is_asynchronous = [&](const Value& op) {
+      return op->is(kGemm) && op->operand(1)->variant == Memory::Shared &&
+             product_layout(*op, gpu_, partitions_.at(op->operand(0))).is_grouped;
+    };
+    if (std::ranges::all_of(late, is_asynchronous)) stages.products = late;
     if (has_copies) plans_[loop] = std::move(stages);
   }
 
@@ -111,19 +122,36 @@ class Pipeliner {
                                       builder_.when({length - 1 - step}, [&] { run_at(step, false); });
                                     })}});
     };
+    const auto wait_for_products = [&](int64_t left) {
+      Op wait{.def = &kWait, .variant = Work::Products, .payload = Expr(left)};
+      for (const Value& gemm : stages.products) wait.operands.push_back({rewriter[gemm->operand(0)]});
+      builder_.add(std::move(wait));
+    };
+    // Products that stay under way keep the matrix units busy across the barrier, and hold a stage of their
+    // own.
+    const int64_t lag = !stages.products.empty() && stages.count > 3;
+    const int64_t lead = stages.count - 1 - lag;
     builder_.add({.def = &kBarrier});
-    builder_.loop(Loop::Unrolled, "stage", stages.count - 1, start_copies);
+    builder_.loop(Loop::Unrolled, "stage", lead, start_copies);
     builder_.loop(Loop::Serial, "step", length, [&](const Expr& step) {
-      builder_.add({.def = &kWait, .payload = Expr(stages.count - 2)});
+      builder_.add({.def = &kWait, .payload = Expr(lead - 1)});
       builder_.add({.def = &kBarrier});
-      start_copies(step + stages.count - 1);
-      run_at(step, true);
+      if (!stages.products.empty())
+        builder_.add({.def = &kAsync, .variant = Work::Products, .regions = {builder_.region([&] {
+                                                                   run_at(step, true);
+                                                                 })}});
+      start_copies(step + lead);
+      stages.products.empty() ? run_at(step, true) : wait_for_products(lag);
     });
+    if (lag > 0) wait_for_products(0);
+    if (!stages.products.empty()) builder_.add({.def = &kBarrier});
     return nullptr;
   }
 
   Builder builder_;
+  const machine::Gpu& gpu_;
   std::vector<Touch> all_;
+  ir::ValueMap<Partition> partitions_;
   ir::ValueMap<Stages> plans_;
   /// The number of stages of each buffer that has them, and the copies that fill those.
   ir::ValueMap<int64_t> depths_;
@@ -135,8 +163,8 @@ class Pipeliner {
 
 }  // namespace
 
-Function pipeline(const Function& kernel, int64_t most_stages) {
-  return Pipeliner(kernel, most_stages).run(kernel);
+Function pipeline(const Function& kernel, const machine::Gpu& gpu, int64_t most_stages) {
+  return Pipeliner(kernel, gpu, most_stages).run(kernel);
 }
 
 }  // namespace intarsia::kernel

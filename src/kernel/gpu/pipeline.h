@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernel/tile/ops.h"
+#include "machine/gpu.h"
 
 namespace intarsia::kernel {
 
@@ -12,6 +13,6 @@ namespace intarsia::kernel {
 ///
 /// A copy is any spread loop that reads only inputs and fills one shared buffer, which is used nowhere but
 /// later in the iteration.
-Function pipeline(const Function& kernel, int64_t most_stages);
+Function pipeline(const Function& kernel, const machine::Gpu& gpu, int64_t most_stages);
 
 }  // namespace intarsia::kernel

@@ -115,8 +115,9 @@ Instruction prepare_copy_async(State& state, const Value& op) {
 }
 
 Instruction prepare_async(State& state, const Value& op) {
-  return [&state, body = prepare(state, op->regions[0])] {
+  return [&state, multiplies = op->variant == Work::Products, body = prepare(state, op->regions[0])] {
     state.run(body, state.active);
+    if (multiplies) return void(state.products.emplace_back());
     for (const int thread : state.active) state.copies[thread].groups.emplace_back();
   };
 }
@@ -124,6 +125,12 @@ Instruction prepare_async(State& state, const Value& op) {
 Instruction prepare_wait(State& state, const Value& op) {
   const int64_t allowed = state.indices.fixed(op->get<Expr>());
   check(allowed >= 0, "a wait cannot leave {} groups", allowed);
+  if (op->variant == Work::Products) {
+    return [&state, allowed] {
+      for (; std::ssize(state.products) - 1 > allowed; state.products.erase(state.products.begin()))
+        state.run(state.products.front(), state.active);
+    };
+  }
   return [&state, allowed] {
     for (const int thread : state.active) {
       const int64_t closed = std::ssize(state.copies[thread].groups) - 1;

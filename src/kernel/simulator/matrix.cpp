@@ -105,6 +105,93 @@ Instruction prepare_mma(State& state, const Value& op) {
       };
 }
 
+/// The byte at which `wgmma` finds an element, by the manual's canonical layouts. `line` counts along M or N.
+int64_t find_element(const SharedMatrix& matrix, int64_t start, int64_t line, int64_t k) {
+  const int64_t across = matrix.is_transposed ? k : line;
+  const int64_t along = 2 * (matrix.is_transposed ? line : k);
+  const int64_t address = start + across * matrix.row_bytes + along % matrix.row_bytes +
+                          along / matrix.row_bytes * matrix.panel_bytes;
+  return address ^ ((address >> 7) % (matrix.row_bytes / 16) << 4);
+}
+
+/// One warp's part of a `wgmma`: 16 rows, in registers that lie as those of several `mma` side by side.
+class GroupMma {
+ public:
+  GroupMma(State& state, const Op& op)
+      : state_(&state),
+        form_(GroupProduct::of(op)),
+        sites_{{{state, op, 0}, {state, op, 1}, {state, op, 2}}} {}
+
+  /// Notes where the operands are. What it returns does the work, and so meets whatever happened to them
+  /// meanwhile.
+  Instruction start(int first_thread) const {
+    std::array<int64_t, 3> starts{};
+    for (size_t i = 0; i < starts.size(); ++i)
+      starts.at(i) = sites_.at(i).address(first_thread) - sites_.at(i).buffer().base(first_thread);
+    // The factors must be ready already.
+    for (const size_t operand : {1, 2}) read_factor(operand, first_thread, starts.at(operand));
+    return [=, this] { finish(first_thread, starts); };
+  }
+
+ private:
+  static constexpr int kRows = 16;
+  static constexpr int kDepth = GroupProduct::kDepth;
+
+  std::vector<Term> read_factor(size_t operand, int first_thread, int64_t start) const {
+    const Site& site = sites_.at(operand);
+    const SharedMatrix& matrix = operand == 1 ? form_.a : form_.b;
+    const auto to_term = arithmetic_.reader_of(site.buffer().op().element());
+    std::vector<Term> terms((operand == 1 ? kRows : form_.columns) * kDepth);
+    for (int i = 0; i < terms.size(); ++i) {
+      const int thread = first_thread + i % kWarp;
+      if (matrix.row_bytes == 0) {
+        const auto [row, k] = m16n8k16_a(i % kWarp, i / kWarp);
+        terms[row * kDepth + k] =
+            to_term(site.read({thread, 0, site.buffer().base(thread) + start + i / kWarp * 2}));
+        continue;
+      }
+      const int top = operand == 1 ? first_thread % GroupProduct::kThreads / kWarp * kRows : 0;
+      const int64_t address =
+          find_element(matrix, site.buffer().start() + start, top + i / kDepth, i % kDepth) -
+          site.buffer().start();
+      check(address >= 0 && address < site.buffer().size(), "a group's product leaves its buffer");
+      terms[i] = to_term(site.read({thread, 0, address}));
+    }
+    return terms;
+  }
+
+  void finish(int first_thread, const std::array<int64_t, 3>& starts) const {
+    const std::vector<Term> a = read_factor(1, first_thread, starts[1]);
+    const std::vector<Term> b = read_factor(2, first_thread, starts[2]);
+    const auto to_term = arithmetic_.reader_of(F32);
+    for (int thread = first_thread; thread < first_thread + kWarp; ++thread) {
+      for (int i = 0; i < form_.columns / 2; ++i) {
+        const auto [row, column] = m16n8_c(thread % kWarp, i % 4);
+        const Request place{thread, 0, sites_[0].buffer().base(thread) + starts[0] + i * 4};
+        Term sum = to_term(sites_[0].read(place));
+        for (int k = 0; k < kDepth; ++k)
+          arithmetic_.multiply_add(a[row * kDepth + k], b[(i / 4 * 8 + column) * kDepth + k], sum);
+        sites_[0].write(place, arithmetic_.to_cell(sum));
+      }
+    }
+    state_->report.mma += form_.columns / 8;
+  }
+
+  State* state_;
+  GroupProduct form_;
+  std::array<Site, 3> sites_;
+  ProductArithmetic arithmetic_{F32};
+};
+
+Instruction prepare_group_mma(State& state, const Value& op) {
+  return [&state, product = std::make_shared<GroupMma>(state, *op)] {
+    state.require_block();
+    for_each_warp(state, [&](int first_thread) {
+      state.products.back().emplace_back(state.current, product->start(first_thread));
+    });
+  };
+}
+
 /// `ldmatrix` moves matrices of 8 by 8 units of 16 bits.
 constexpr int kRows = 8;
 constexpr int kUnitBytes = 2;
@@ -148,7 +235,8 @@ Instruction prepare_load_matrices(State& state, const Value& op) {
   };
 }
 
-constexpr std::array kRules{Rule{&kMma, prepare_mma}, Rule{&kLoadMatrices, prepare_load_matrices}};
+constexpr std::array kRules{Rule{&kMma, prepare_mma}, Rule{&kGroupMma, prepare_group_mma},
+                            Rule{&kLoadMatrices, prepare_load_matrices}};
 
 }  // namespace
 

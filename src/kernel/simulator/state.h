@@ -98,6 +98,8 @@ struct State {
   std::deque<Register> register_file;
   ir::ValueMap<const Register*> registers;
   std::vector<CopyQueue> copies;
+  /// The groups of products that are under way, oldest first. Each is done when something waits for it.
+  std::vector<Program> products{1};
 
   /// The op that is being prepared or run.
   OpId current = 0;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernel/gpu/place_shared.h"
+#include "kernel/tile/touches.h"
 #include "support/text.h"
 #include "target/cuda/ptx.h"
 #include "target/source/printer.h"
@@ -22,7 +23,10 @@ ElementType integer_like(ElementType type, ElementKind kind) {
 
 class CudaPrinter final : public SourcePrinter {
  public:
-  explicit CudaPrinter(const ir::Function& kernel) : SourcePrinter(kernel) {}
+  explicit CudaPrinter(const ir::Function& kernel)
+      : SourcePrinter(kernel),
+        has_group_products_(
+            kernel::any_op(kernel.body, [](const Value& op) { return op->is(kernel::kGroupMma); })) {}
 
   Text run() {
     line("extern __shared__ __align__(1024) char shared[];");
@@ -237,10 +241,8 @@ class CudaPrinter final : public SourcePrinter {
     Lanes pointers;
     for (size_t i = 0; i < op.operands.size() && op.operands[i].map; ++i)
       pointers.push_back("&" + element(op, i));
-    if (op.is(kernel::kBarrier)) return "__syncthreads()";
-    if (op.is(kernel::kWait))
-      return fmt::format(R"(asm volatile("cp.async.wait_group {};" ::: "memory"))",
-                         constant_value(op.get<ir::Expr>()));
+    if (op.is(kernel::kGroupMma))
+      return call(ptx::group_mma(kernel::GroupProduct::of(op), op.operand(2)->element()), pointers);
     if (op.is(kernel::kMma)) return call(ptx::mma(op.get<Text>(), op.operand(0)->element()), pointers);
     if (op.is(kernel::kLoadMatrices))
       return call(
@@ -250,6 +252,21 @@ class CudaPrinter final : public SourcePrinter {
     pointers.push_back(mask(op));
     return call(ptx::copy_async(byte_size(op.operand(0)->element(), constant_value(op.axes[0].extent()))),
                 pointers);
+  }
+
+  void order(std::string_view instruction) {
+    line(fmt::format(R"(asm volatile("{};" ::: "memory");)", instruction));
+  }
+  void pin(const Value& local) { line(call(ptx::pin_registers(local->type), {name(local)}) + ";"); }
+
+  void async(const Op& op) {
+    const bool multiplies = op.variant == kernel::Work::Products;
+    for (const kernel::Touch& touch : kernel::touches(op.regions[0])) {
+      if (touch.op->is(kernel::kGroupMma) && touch.memory() == Memory::Local) pin(touch.buffer());
+    }
+    if (multiplies) order("wgmma.fence.sync.aligned");
+    print(op.regions[0]);
+    order(multiplies ? "wgmma.commit_group.sync.aligned" : "cp.async.commit_group");
   }
 
   Text other(const Value& op) override {
@@ -262,14 +279,24 @@ class CudaPrinter final : public SourcePrinter {
     } else if (op->is(kernel::kBlock) || op->is(kernel::kThread)) {
       line(constant(op->axes[0].name(), I32, op->is(kernel::kBlock) ? "blockIdx.x" : "threadIdx.x"));
     } else if (op->is(kernel::kAsync)) {
-      print(op->regions[0]);
-      line(R"(asm volatile("cp.async.commit_group;" ::: "memory");)");
+      async(*op);
+    } else if (op->is(kernel::kWait)) {
+      order(fmt::format(
+          "{} {}",
+          op->variant == kernel::Work::Copies ? "cp.async.wait_group" : "wgmma.wait_group.sync.aligned",
+          constant_value(op->get<ir::Expr>())));
+      for (const ir::Operand& local : op->operands) pin(local.value);
+    } else if (op->is(kernel::kBarrier)) {
+      // The matrix units see shared memory through another proxy than the threads do.
+      if (has_group_products_) order("fence.proxy.async.shared::cta");
+      line("__syncthreads();");
     } else {
       line(instruction(*op) + ";");
     }
     return {};
   }
 
+  bool has_group_products_;
   Lanes parameters_;
 };
 

@@ -86,4 +86,42 @@ Function mma(const std::string& instruction, ElementType sum) {
                           numbered(R"("r"(a[{}]))", 0, 4), numbered(R"("r"(b[{}]))", 0, 2)));
 }
 
+Function group_mma(const kernel::GroupProduct& product, ElementType operand) {
+  const auto [columns, a, b] = product;
+  const auto descriptor = [](std::string_view pointer, const kernel::SharedMatrix& matrix) {
+    // The swizzle, and in units of 16 bytes the strides of eight rows and of a panel. Then comes the address.
+    const uint64_t swizzle = matrix.row_bytes == 128 ? 1 : matrix.row_bytes == 64 ? 2 : 3;
+    const uint64_t fields = swizzle << 62 | static_cast<uint64_t>(matrix.row_bytes / 2) << 32 |
+                            (matrix.is_transposed ? matrix.panel_bytes / 16 : 1) << 16;
+    return fmt::format(R"("l"({:#x}ull | (unsigned)__cvta_generic_to_shared({}) >> 4))", fields, pointer);
+  };
+  const bool is_shared = a.row_bytes > 0;
+  const int64_t sums = columns / 2;
+  const std::string instruction =
+      fmt::format("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1}", columns, info(operand).short_name);
+  const std::string factors = is_shared
+                                  ? fmt::format("%{}, %{}, 1, 1, 1, {:d}", sums, sums + 1, a.is_transposed)
+                                  : fmt::format("{{{}}}, %{}, 1, 1, 1", numbered("%{}", sums, 4), sums + 4);
+  return wrap(
+      "void",
+      instruction + "_" + join(product.payload(), "_", [](int64_t number) { return std::to_string(number); }),
+      "float* c, const void* a, const void* b",
+      fmt::format(R"(asm volatile("{} {{{}}}, {}, {:d};"
+               : {}
+               : {}, {});)",
+                  instruction, numbered("%{}", 0, sums), factors, b.is_transposed,
+                  numbered(R"("+f"(c[{}]))", 0, sums),
+                  is_shared ? descriptor("a", a) : numbered(R"("r"(((const unsigned*)a)[{}]))", 0, 4),
+                  descriptor("b", b)));
+}
+
+Function pin_registers(const ir::Type& array) {
+  const int64_t words = byte_size(array.element, constant_value(array.shape[0])) / 4;
+  const bool is_real = array.element == ElementType::F32;
+  return wrap("void", fmt::format("pin_{}x{}", info(array.element).short_name, words), "void* array",
+              fmt::format(R"(#pragma unroll
+  for (int i = 0; i < {}; ++i) asm volatile("" : "+{}"((({}*)array)[i]) :: "memory");)",
+                          words, is_real ? 'f' : 'r', is_real ? "float" : "unsigned"));
+}
+
 }  // namespace intarsia::target::ptx

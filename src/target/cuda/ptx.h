@@ -25,4 +25,9 @@ Function load_matrices(int64_t count, kernel::MatrixOrder order);
 /// `(c, a, b)`, each a pointer to registers.
 Function mma(const std::string& instruction, ElementType sum);
 
+/// `(c, a, b)`, each a pointer to registers or into shared memory.
+Function group_mma(const kernel::GroupProduct& product, ElementType operand);
+/// `(array)`: keeps the compiler from moving the uses of registers across this point.
+Function pin_registers(const ir::Type& array);
+
 }  // namespace intarsia::target::ptx
