@@ -40,6 +40,14 @@ def counter_of_a_while(A):
         i = i + 1  # here
 
 
+@mistake(r"`previous` is read before it is assigned.*T\.alloc_var")
+def read_from_the_previous_iteration(A):
+    for i in range(4):
+        if i > 0:
+            A[i, 1] = previous  # noqa: F821  # here
+        previous = A[i, 0]  # noqa: F841
+
+
 @mistake(r"`x` is assigned in the `if` at .* read after it.*T\.alloc_var")
 def read_after_a_branch(A):
     x = 1

@@ -31,6 +31,13 @@ class Stale:
 
 
 @dataclass
+class Unassigned:
+    """Stands for the contents of an empty cell."""
+
+    name: str
+
+
+@dataclass
 class Inherited:
     """Held in a loop by a variable that has its value from before. If it is read, it must keep that."""
 
@@ -45,6 +52,10 @@ def value_of(held: Any) -> Any:
         held = held.value
     if isinstance(held, Stale):
         held.refuse("after it")
+    if isinstance(held, Unassigned):
+        raise InvalidInput(
+            f"`{held.name}` is read before it is assigned; only a T.alloc_var keeps a value between iterations"
+        )
     return held
 
 
@@ -55,22 +66,23 @@ class Names:
         self._cells = dict(zip(closure.__code__.co_freevars, closure.__closure__ or (), strict=True))
 
     def __getitem__(self, name: str) -> Any:
-        try:
-            value = value_of(self._cells[name].cell_contents)
-        except ValueError:
-            raise InvalidInput(f"`{name}` is read before it is assigned") from None
+        value = value_of(self._held(name))
         return value.read() if isinstance(value, Variable) else value
 
     def __setitem__(self, name: str, value: Any) -> None:
-        held = None
-        with suppress(ValueError):  # The cell is empty.
-            held = self._cells[name].cell_contents
+        held = self._held(name)
         while isinstance(held, Inherited):
             held = held.value
         if isinstance(held, Variable) and held.is_alive and not isinstance(value, Variable):
             held.store(value)
         else:
             self._cells[name].cell_contents = value
+
+    def _held(self, name: str) -> Any:
+        try:
+            return self._cells[name].cell_contents
+        except ValueError:  # The cell is empty.
+            return Unassigned(name)
 
     def save(self) -> Bindings:
         bindings = {}
@@ -92,12 +104,12 @@ class Names:
     def repeated(self, region: Region) -> Iterator[None]:
         """Watches the body of a loop."""
         before = self.save()
-        inherited = {name: Inherited(held) for name, held in before.items()}
+        inherited = {name: Inherited(self._held(name)) for name in self._cells}
         self.restore(inherited)
         yield
         stale = {name: Stale(name, region) for name in self.changed_since(inherited)}
         for name in stale:
-            if name in inherited and (origin := inherited[name].first_read):
+            if origin := inherited[name].first_read:
                 current().move_to(origin)
                 stale[name].refuse("in the next iteration")
         self.restore(before | stale)
