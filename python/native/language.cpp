@@ -35,7 +35,6 @@ void define_indices(nb::module_& module) {
       .def(nb::init<int64_t>())
       .def_static("size", [](std::string_view name) -> Expr { return tile_size(name); })
       .def_prop_ro("constant", &Expr::as_constant)
-      .def_prop_ro("highest", [](const Expr& e) { return e.range().high; })
       .def("__str__", [](const Expr& e) { return index::to_string(e); });
   module.def("axes", [](const Exprs& shape) { return index::to_exprs(index::make_axes(shape)); });
   module.def("lookup", index::lookup);
@@ -43,7 +42,6 @@ void define_indices(nb::module_& module) {
   nb::class_<IndexMap>(module, "IndexMap")
       .def("__init__", [](IndexMap* map, const Exprs& shape,
                           const Exprs& results) { new (map) IndexMap{index::make_axes(shape), results, {}}; })
-      .def_ro("results", &IndexMap::results, nb::rv_policy::copy)
       .def("at", [](const IndexMap& map, const Exprs& point) { return map.at(point).results; })
       .def("__str__", [](const IndexMap& map) { return index::to_string(map); });
 }

@@ -1,6 +1,5 @@
 """The examples of the tile language, on every device, at sizes that divide by nothing."""
 
-
 import numpy as np
 import pytest
 from tile_devices import on_each_kind_of_device, on_every_device

@@ -80,8 +80,13 @@ def test_a_vector_of_8_is_stored_as_its_swizzle_allows(group, padding, widths):
     kernel = dequantize_gemm(64, 64, 64, group=group, padding=padding)
     origin = line_of(dequantize_gemm.function, "= own_weights[v]")
     lowered = kernel.get_kernel_source("kernel").splitlines()
-    accesses = re.findall(r"(load|store)\.\w+ (?:\(\w+ < (\d+)\))?", "".join(op for op in lowered if f'"{origin}"' in op))
-    assert [(kind, int(lanes or 1)) for kind, lanes in accesses] == [("load", 8), *(("store", w) for w in widths)]
+    accesses = re.findall(
+        r"(load|store)\.\w+ (?:\(\w+ < (\d+)\))?", "".join(op for op in lowered if f'"{origin}"' in op)
+    )
+    assert [(kind, int(lanes or 1)) for kind, lanes in accesses] == [
+        ("load", 8),
+        *(("store", w) for w in widths),
+    ]
 
 
 def transpose(is_swizzled=False, waits=True):

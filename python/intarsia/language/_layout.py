@@ -1,5 +1,6 @@
 """Layouts, which say where the elements of a tile live."""
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -46,6 +47,12 @@ def _points(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
     return itertools.product(*map(range, shape))
 
 
+def _reach(index_map: _native.IndexMap, shape: Sequence[int]) -> list[int]:
+    """The extent of each result. It is found by enumeration, since the algebra's ranges may be too wide."""
+    images = (index_map.at([_native.Expr(index) for index in point]) for point in _points(shape))
+    return [max(result.constant or 0 for result in axis) + 1 for axis in zip(*images, strict=True)]
+
+
 class Layout:
     """Where a shared buffer keeps each element: at the row-major position of `forward_fn(*indices)`.
 
@@ -55,11 +62,11 @@ class Layout:
     """
 
     def __init__(self, shape: Shape, forward_fn: Callable[..., Any]) -> None:
-        self.shape = _constants(shape)
+        self.shape = self._domain = _constants(shape)
         self._map = _trace_map(self.shape, forward_fn)
 
     def __call__(self, *indices: Index) -> tuple[Any, ...]:
-        return self._at(indices, self.shape)
+        return self._at(indices)
 
     def map_forward_index(self, indices: Sequence[Index]) -> list[Any]:
         return list(self(*indices))
@@ -68,7 +75,7 @@ class Layout:
         return list(self.shape)
 
     def get_output_shape(self) -> list[int]:
-        return [result.highest + 1 for result in self._map.results]
+        return list(self._extents)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.shape} -> {self._map})"
@@ -76,12 +83,17 @@ class Layout:
     def _repr_svg_(self) -> str:
         return draw(repr(self), self.shape, self._cell)
 
-    def _at(self, indices: Sequence[Index], shape: Sequence[int]) -> tuple[Any, ...]:
+    @functools.cached_property
+    def _extents(self) -> list[int]:
+        return _reach(self._map, self._domain)
+
+    def _at(self, indices: Sequence[Index]) -> tuple[Any, ...]:
+        shape = self._domain
         inside = (
             not isinstance(i, int) or 0 <= i < extent for i, extent in zip(indices, shape, strict=False)
         )
         if len(indices) != len(shape) or not all(inside):
-            refuse(f"a point in {tuple(shape)}", tuple(indices))
+            refuse(f"a point in {shape}", tuple(indices))
         return tuple(map(from_size, self._map.at([index_of(index) for index in indices])))
 
     def _cell(self, point: Sequence[int]) -> Cell:
@@ -123,14 +135,16 @@ class Fragment(Layout):
                 register = forward_index_fn(*point) if forward_index_fn else self._rank(thread, point)
             else:
                 raise InvalidInput("a Fragment needs forward_fn or forward_thread_fn")
-            digits = _as_list(register)
-            return [thread, _row_major(digits, [index_of(digit).highest + 1 for digit in digits])]
+            if isinstance(register, Sequence):
+                extents = _reach(_trace_map(self._domain, lambda *_: register), self._domain)
+                return [thread, _row_major(register, extents)]
+            return [thread, register]
 
         self._map = _trace_map(self._domain, owner)
 
     def __call__(self, *indices: Index, replica: Index = 0) -> tuple[Any, ...]:
         """The thread and the register."""
-        return self._at([*indices, replica], self._domain)
+        return self._at([*indices, replica])
 
     def map_forward_thread(self, indices: Sequence[Index]) -> list[Any]:
         return [self(*indices)[0]]
@@ -139,10 +153,10 @@ class Fragment(Layout):
         return [self(*indices)[1]]
 
     def get_thread_size(self) -> int:
-        return self._map.results[0].highest + 1
+        return self._extents[0]
 
     def get_output_shape(self) -> list[int]:
-        return [self._map.results[1].highest + 1]
+        return self._extents[1:]
 
     def _rank(self, thread: Any, point: Sequence[Any]) -> Any:
         """How many elements come before `point` in its thread."""
@@ -179,9 +193,6 @@ class Swizzle(Layout):
 
         super().__init__(extents, place)
         self._group = group
-
-    def get_output_shape(self) -> list[int]:
-        return list(self.shape)
 
     def _cell(self, point: Sequence[int]) -> Cell:
         offset = _row_major(self(*point), self.shape)
