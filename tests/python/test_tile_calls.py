@@ -1,5 +1,6 @@
 """Compiling, calling, profiling and tuning kernels of the tile language."""
 
+import ctypes
 import linecache
 import runpy
 import sys
@@ -34,6 +35,23 @@ class Foreign:
 
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+class OnGpu:
+    """Host memory that claims to be a CUDA device's."""
+
+    def __init__(self, array, device=0):
+        self.array, self.device = array, (2, device)
+
+    def __dlpack_device__(self):
+        return self.device
+
+    def __dlpack__(self, stream):
+        capsule = self.array.__dlpack__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        (ctypes.c_int32 * 2).from_address(tensor + 8)[:] = self.device  # It follows the data pointer.
+        return capsule
 
 
 def test_out_idx():
@@ -107,13 +125,17 @@ def read_only(array):
         ((1, np.float64(X), X), '"x": expected type float32, got float64'),
         ((1, X.T, X), r'"x": expected shape \[rows, 4\], got \[4, 3\]'),
         ((1, X, X[:2]), '"y"'),
+        ((1, OnGpu(X[::-1]), X), r'"x": .* must be contiguous, but .* strides \[-4, 1\]'),
+        ((1, OnGpu(X), X), '"y": it is on the CPU, but "x" is on cuda:0'),
+        ((1, OnGpu(X), OnGpu(X, 1)), '"y": it is on cuda:1, but "x" is on cuda:0'),
+        ((1, OnGpu(X), OnGpu(X)), "the tensors are on a GPU, but the kernel does not run there"),
         ((1, X, read_only(X)), '"y": got a read-only array'),
         ((1, X, Foreign(read_only(X))), '"y": got a read-only array'),
     ],
 )
 def test_a_wrong_argument_is_named(arguments, message):
     with pytest.raises(intarsia.InvalidInput, match=message):
-        intarsia.compile(axpy())(*arguments)
+        intarsia.compile(axpy(), target="cpu")(*arguments)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -64,11 +65,18 @@ def counter_read_after_its_loop(A):
 
 
 @mistake(r"a value from the loop at .* is used after its end")
-def smuggled_in_a_list(A):
-    found = [0]
+def smuggled_in_an_object(A):
+    found = SimpleNamespace()
     for i in range(4):
-        found[0] = A[i, 0]
-    A[0, 0] = found[0]  # here
+        found.value = A[i, 0]
+    A[0, 0] = found.value  # here
+
+
+@mistake(r"`tiles` is changed in the loop at .* traced only once")
+def list_filled_by_a_traced_loop(A):
+    tiles = []
+    for size in range(1, 3):  # here
+        tiles.append(A[0:size, :])  # noqa: PERF401
 
 
 @mistake("takes 2 subscripts, got 1")

@@ -114,6 +114,7 @@ class TracedBranch:
         self._origin = self._trace.origin
         self._region = self._trace.enter("`if`")
         self._before = self._names.save()
+        self._check_containers = self._names.watch_containers(self._region)
         self._assigned: list[str] = []
 
     def takes(self, side: bool) -> bool:
@@ -133,6 +134,7 @@ class TracedBranch:
         self._names.restore(self._before)
         self._trace.leave()
         self._trace.move_to(self._origin)
+        self._check_containers()
 
 
 class Loop:

@@ -54,9 +54,18 @@ def value_of(held: Any) -> Any:
         held.refuse("after it")
     if isinstance(held, Unassigned):
         raise InvalidInput(
-            f"`{held.name}` is read before it is assigned; only a T.alloc_var keeps a value between iterations"
+            f"`{held.name}` is read before it is assigned; only T.alloc_var keeps a value between iterations"
         )
     return held
+
+
+def _unwrapped(held: Any) -> Any:
+    """As `value_of`, but it does not count as a read."""
+    return _unwrapped(held.value) if isinstance(held, Inherited) else held
+
+
+def _contents(value: Any) -> list[Any]:
+    return list(value.values()) if isinstance(value, dict) else list(value) if isinstance(value, list) else []
 
 
 class Names:
@@ -70,9 +79,7 @@ class Names:
         return value.read() if isinstance(value, Variable) else value
 
     def __setitem__(self, name: str, value: Any) -> None:
-        held = self._held(name)
-        while isinstance(held, Inherited):
-            held = held.value
+        held = _unwrapped(self._held(name))
         if isinstance(held, Variable) and held.is_alive and not isinstance(value, Variable):
             held.store(value)
         else:
@@ -100,13 +107,30 @@ class Names:
     def changed_since(self, before: Bindings) -> list[str]:
         return [name for name, held in self.save().items() if name not in before or held is not before[name]]
 
+    def watch_containers(self, region: Region) -> Callable[[], None]:
+        """Returns a check that no list or dict has changed since, which it would only while tracing."""
+        held = {name: _unwrapped(self._held(name)) for name in self._cells}
+        contents = {name: _contents(value) for name, value in held.items()}
+
+        def check() -> None:
+            for name, value in held.items():
+                if list(map(id, _contents(value))) != list(map(id, contents[name])):
+                    raise InvalidInput(
+                        f"`{name}` is changed in {region.description}, whose body is traced only once; use a "
+                        "buffer, or a loop of Python's such as `for i in list(range(n))`"
+                    )
+
+        return check
+
     @contextmanager
     def repeated(self, region: Region) -> Iterator[None]:
         """Watches the body of a loop."""
         before = self.save()
+        check_containers = self.watch_containers(region)
         inherited = {name: Inherited(self._held(name)) for name in self._cells}
         self.restore(inherited)
         yield
+        check_containers()
         stale = {name: Stale(name, region) for name in self.changed_since(inherited)}
         for name in stale:
             if origin := inherited[name].first_read:
