@@ -49,9 +49,11 @@ bool suits_groups(const Op& gemm) {
   const auto is_matrix = [&](size_t operand) {
     const Exprs& subscripts = gemm.map(operand).results;
     const Exprs own{gemm.axes[operand - 1], gemm.axes[2]};
-    return subscripts.size() >= 2 && std::ranges::is_permutation(std::span(subscripts).last(2), own) &&
-           gemm.operand(operand)->shape().back() % GroupProduct::kDepth == 0 &&
-           *(gemm.operand(operand)->shape().end() - 2) % 8 == 0;
+    if (subscripts.size() < 2 || !std::ranges::is_permutation(std::span(subscripts).last(2), own))
+      return false;
+    const Op& buffer = *gemm.operand(operand);
+    return buffer.variant != Memory::Shared ||
+           (buffer.shape().back() % GroupProduct::kDepth == 0 && *(buffer.shape().end() - 2) % 8 == 0);
   };
   return is_half(gemm.operand(1)->element()) && is_matrix(1) && is_matrix(2) &&
          gemm.operand(2)->variant == Memory::Shared &&

@@ -141,9 +141,12 @@ class Pipeliner {
                                                                    run_at(step, true);
                                                                  })}});
       start_copies(step + lead);
-      stages.products.empty() ? run_at(step, true) : wait_for_products(lag);
+      if (stages.products.empty()) return run_at(step, true);
+      // With the last wait after the loop, NVIDIA's assembler would serialise the products.
+      builder_.when(
+          {lag > 0 ? length - 2 - step : 0}, [&] { wait_for_products(lag); }, [&] { wait_for_products(0); });
     });
-    if (lag > 0) wait_for_products(0);
+
     if (!stages.products.empty()) builder_.add({.def = &kBarrier});
     return nullptr;
   }

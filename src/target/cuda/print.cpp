@@ -139,7 +139,20 @@ class CudaPrinter final : public SourcePrinter {
     }
   }
 
-  Text apply(const Op& op, const Lanes& in) override {
+  /// Whether an op makes a float of `a & b | c`.
+  static bool builds_float(const Op& op) {
+    return op.variant == Scalar::Bitcast && op.element() == F32 &&
+           op.operand(0)->is(kernel::kApply, Scalar::Or) &&
+           op.operand(0)->operand(0)->is(kernel::kApply, Scalar::And);
+  }
+
+  Text apply(const Op& op, int64_t lane, const Lanes& in) override {
+    if (builds_float(op)) {
+      const Op& bits = *op.operand(0);
+      return bitcast(call(ptx::and_or(), {operand(*bits.operand(0), 0, lane),
+                                          operand(*bits.operand(0), 1, lane), operand(bits, 1, lane)}),
+                     U32, F32);
+    }
     const ElementType type = op.element();
     const auto function = op.variant.as<Scalar>();
     if (function == Scalar::Cast) return cast(in[0], op.operand(0)->element(), type);

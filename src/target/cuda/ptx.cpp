@@ -55,6 +55,12 @@ Function exp2() {
   return x;)");
 }
 
+Function and_or() {
+  return wrap("unsigned", "and_or", "unsigned a, unsigned b, unsigned c",
+              R"(asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(a) : "r"(b), "r"(c));
+  return a;)");
+}
+
 Function copy_async(int64_t bytes) {
   return wrap("void", fmt::format("cp.async.{}", bytes), "void* to, const void* from, bool is_inside",
               fmt::format(R"(asm volatile("cp.async.{0}.shared.global [%0], [%1], {1}, %2;"

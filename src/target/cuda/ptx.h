@@ -18,6 +18,8 @@ Function extreme(ir::Scalar function);
 Function convert(ElementType from, ElementType to);
 /// `(x)`: 2 to the power of a float32.
 Function exp2();
+/// `(a, b, c)`: `a & b | c`, which the compiler would leave as two instructions if `b` and `c` are constants.
+Function and_or();
 /// `(shared, global, is_inside)`
 Function copy_async(int64_t bytes);
 /// `(registers, row)`

@@ -182,7 +182,8 @@ SourcePrinter::Text SourcePrinter::compute(const Op& op, int64_t lane) {
   Lanes in;
   for (size_t i = 0; i < op.operands.size(); ++i) in.push_back(operand(op, i, lane));
   if (op.variant == Scalar::Select) return choose(in[0], in[1], in[2]);
-  return operator_of(op).empty() ? apply(op, in) : fmt::format("({} {} {})", in[0], operator_of(op), in[1]);
+  return operator_of(op).empty() ? apply(op, lane, in)
+                                 : fmt::format("({} {} {})", in[0], operator_of(op), in[1]);
 }
 
 SourcePrinter::Lanes SourcePrinter::lanes_of(const Value& op) {

@@ -32,7 +32,7 @@ class SourcePrinter {
   virtual Text convert(const Text& integer, ElementType type) const = 0;
   virtual Text choose(const Text& condition, const Text& then, const Text& otherwise) const = 0;
   /// Those that `operator_of` does not know.
-  virtual Text apply(const Op& op, const Lanes& operands) = 0;
+  virtual Text apply(const Op& op, int64_t lane, const Lanes& operands) = 0;
   virtual Text loop_header(const Op& loop, const Text& extent) = 0;
   virtual Lanes load(const Value& op) = 0;
   virtual void store(const Op& op) = 0;

@@ -91,7 +91,7 @@ class WgslPrinter final : public SourcePrinter {
                                : convert(fmt::format("clamp({}, {}f, {}f)", x, least, least + count - 1), to);
   }
 
-  Text apply(const Op& op, const Lanes& in) override {
+  Text apply(const Op& op, int64_t, const Lanes& in) override {
     const ElementType type = op.element();
     const auto function = op.variant.as<Scalar>();
     const auto call = [&](std::string_view name) {
