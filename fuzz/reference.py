@@ -111,6 +111,8 @@ def rounding_decides(case: Case) -> bool:
     def add_noise(node: Node, _name: str, y: Array) -> Array:
         if y.dtype.kind != "f" or node.op in EXACT_OPS:
             return y
-        return np.asarray(y + ROUNDING * np.abs(y).max() * rng.choice([-1, 1], y.shape), y.dtype)
+        # A normalisation rounds at the scale of its result for a row that varies, even if this row is constant.
+        scale = max(np.abs(y).max(), node.op == "LayerNormalization")
+        return np.asarray(y + ROUNDING * scale * rng.choice([-1, 1], y.shape), y.dtype)
 
     return changes_outputs(case, add_noise)

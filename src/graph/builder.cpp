@@ -138,13 +138,18 @@ Value Builder::concat(const Values& pieces, int axis) {
   return add_indexed(kConcat, {}, pieces[0]->element(), std::ssize(shape), std::move(operands));
 }
 
-Value Builder::pin(Pin kind, Value x, ir::Layout layout) {
+Value Builder::pin(Pin kind, const Value& x, const ir::Layout& layout) {
   const Variables axes = index::make_axes(x->shape());
+  Op op{&kPin, kind, x->type, axes, {{x, IndexMap::identity(axes)}}, layout, {}, origins()};
   // A node that changes nothing still has to read its operand as it was pinned.
-  if (kind == Pin::Operand && x->is(kPin, Pin::Operand) && x->get<ir::Layout>() != layout) {
-    x = add({&kView, {}, x->type, axes, {{x, IndexMap::identity(axes)}}, {}, {}, x->origins});
+  if (kind == Pin::Operand && x->is(kPin, Pin::Operand)) {
+    if (x->get<ir::Layout>() == layout) {
+      inherit_origins(op, *x);
+    } else {
+      op.operands[0].value = add({&kView, {}, x->type, axes, op.operands, {}, {}, x->origins});
+    }
   }
-  return add({&kPin, kind, x->type, axes, {{x, IndexMap::identity(axes)}}, std::move(layout)});
+  return add(std::move(op));
 }
 
 Value Builder::elementwise(Scalar function, const Values& operands, std::optional<ElementType> result) {

@@ -42,7 +42,7 @@ class Builder : public ir::Builder {
   /// `fill` has no axes, and is needed if `map` is not defined everywhere.
   Value view(Value x, IndexMap map, Value fill = nullptr);
   Value concat(const Values& pieces, int axis);
-  Value pin(Pin kind, Value x, ir::Layout layout);
+  Value pin(Pin kind, const Value& x, const ir::Layout& layout);
   /// Broadcasts its operands. A conversion needs the `result` type.
   Value elementwise(Scalar function, const Values& operands, std::optional<ElementType> result = {});
   /// In these three, the first `rank` axes of the maps' common domain are the result's.
