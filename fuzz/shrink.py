@@ -1,29 +1,15 @@
 """Makes a failing case small."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
-import onnx
+from fuzz.worker import Case
 
-from fuzz.case import Case
-from fuzz.edits import EDITS
-from fuzz.reference import evaluate
-
-
-def is_valid(case: Case) -> bool:
-    """It takes both tests: NumPy accepts more than ONNX does, and shape inference knows no free size."""
-    if not case.nodes:
-        return False
-    try:
-        onnx.shape_inference.infer_shapes(case.model(), check_type=True, strict_mode=True)
-        for run in case.runs:
-            evaluate(case, run)
-    except Exception:  # The reference refuses a wrong node with whatever NumPy raises.
-        return False
-    return True
+Edit = Callable[[Case], Iterable[Case]]
+"""Gives simpler variants of a case."""
 
 
-def shrink(case: Case, fails: Callable[[Case], bool], seconds: float = 60) -> Case:
+def shrink(case: Case, edits: Sequence[Edit[Case]], fails: Callable[[Case], bool], seconds: float) -> Case:
     """Takes any simpler variant that still fails, until there is none or the time is up."""
     deadline = time.monotonic() + seconds
     tried = {repr(case)}
@@ -32,12 +18,12 @@ def shrink(case: Case, fails: Callable[[Case], bool], seconds: float = 60) -> Ca
         if repr(variant) in tried or time.monotonic() > deadline:
             return False
         tried.add(repr(variant))
-        return is_valid(variant) and fails(variant)
+        return fails(variant)
 
     before = None
     while case is not before:
         before = case
-        for edit in EDITS:
-            while simpler := next(filter(keeps_failing, map(Case.pruned, edit(case))), None):
+        for edit in edits:
+            while simpler := next(filter(keeps_failing, edit(case)), None):
                 case = simpler
     return case

@@ -4,17 +4,14 @@ import multiprocessing
 import os
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Generic, Self, TypeVar
 
-from fuzz.case import Case
-from fuzz.check import check
-from fuzz.pins import BrokenPin
-from fuzz.reference import rounding_decides
+Case = TypeVar("Case")
 
 TIMEOUT = 30
 
@@ -25,22 +22,12 @@ class Failure:
     """What stays the same as a case shrinks."""
     message: str
 
-
-ROUNDING = Failure("rounding", "the outputs differ, but rounding alone could explain it")
-"""This one is the case's fault, and not the compiler's."""
-
-
-def judge(case: Case) -> Failure | None:
-    try:
-        check(case)
-    except AssertionError as error:
-        if not isinstance(error, BrokenPin) and rounding_decides(case):
-            return ROUNDING
-        return Failure(type(error).__name__, str(error).strip())
-    except Exception as error:  # Not only ours: what the C++ library throws comes as a built-in error.
+    @staticmethod
+    def of(error: Exception) -> "Failure":
+        if isinstance(error, AssertionError):
+            return Failure(type(error).__name__, str(error).strip())
         gist = re.sub(r"""[-\d]+|".*?"|'.*?'|\[.*?]""", "_", str(error).split("\n")[0].rpartition(": ")[2])
         return Failure(f"{type(error).__name__}: {gist:.40}", str(error))
-    return None
 
 
 def _serve(connection: Connection, function: Callable[[Case], Failure | None], cache: str) -> None:
@@ -53,12 +40,18 @@ def _serve(connection: Connection, function: Callable[[Case], Failure | None], c
             connection.send(function(connection.recv()))
 
 
-class Worker:
+class Worker(Generic[Case]):
     """Calls `function` in a process of its own, and starts another when that one is lost."""
 
-    def __init__(self, function: Callable[[Case], Failure | None] = judge, timeout: float = TIMEOUT) -> None:
+    def __init__(
+        self,
+        function: Callable[[Case], Failure | None],
+        timeout: float = TIMEOUT,
+        preload: Sequence[str] = (),
+    ) -> None:
         self._function = function
         self._timeout = timeout
+        self._preload = [function.__module__, *preload]
         self._cache = TemporaryDirectory()
         self._start()
 
@@ -89,7 +82,7 @@ class Worker:
     def _start(self) -> None:
         # A fork of a server that has done the imports starts in milliseconds, which shrinking a crash needs.
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload([__name__, "onnx.reference.ops"])
+        context.set_forkserver_preload(self._preload)
         self._connection, theirs = context.Pipe()
         arguments = (theirs, self._function, self._cache.name)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)

@@ -13,13 +13,13 @@ import fuzz.check
 import intarsia
 from fuzz.campaign import check_seeds, report
 from fuzz.case import Case, Node, Uniform
+from fuzz.fuzzer import ROUNDING, graph_fuzzer, is_valid, judge
 from fuzz.generate import Scope, random_case
 from fuzz.layouts import store
 from fuzz.pins import BrokenPin, check_pins
 from fuzz.reference import evaluate_node, rounding_decides
 from fuzz.regression import as_test
-from fuzz.shrink import is_valid, shrink
-from fuzz.worker import ROUNDING, Worker, judge
+from fuzz.worker import Worker
 
 RELU = Case({"x": Uniform((2, 3, 5))}, {}, [Node("Relu", ["x"], ["y"])], ["y"])
 
@@ -27,10 +27,11 @@ RELU = Case({"x": Uniform((2, 3, 5))}, {}, [Node("Relu", ["x"], ["y"])], ["y"])
 @pytest.mark.parametrize("pins", [False, True])
 def test_random_graphs(pins):
     seeds = range(150, 300) if pins else range(150)
-    outcomes = list(check_seeds(seeds, jobs=2, scope=Scope(pins)))
+    fuzzer = graph_fuzzer(Scope(pins))
+    outcomes = list(check_seeds(fuzzer, seeds, jobs=2))
     failed = [outcome for outcome in outcomes if outcome.failure not in (None, ROUNDING)]
     if failed:
-        test = report(failed[0].seed, failed[0].case, failed[0].failure, seconds=10)
+        test = report(fuzzer, failed[0].seed, failed[0].case, failed[0].failure, seconds=10)
         pytest.fail(f"seeds {[outcome.seed for outcome in failed]} fail\n{test}", pytrace=False)
     assert sum(outcome.failure == ROUNDING for outcome in outcomes) <= 2
 
@@ -54,7 +55,7 @@ def test_shrinking_keeps_only_what_a_fault_needs():
     cases = (replace(random_case(seed, Scope()), disable=["fold-scales", "fuse"]) for seed in range(500))
     large = (case for case in cases if fails(case) and len(case.nodes) > 8)
     for _ in range(3):
-        case = shrink(next(large), fails)
+        case = graph_fuzzer(Scope()).shrink(next(large), fails)
         assert [node.op for node in case.nodes] == ["Conv"]
         assert (case.disable, case.threads, len(case.runs)) == (["fuse"], 1, 1)
         assert case.op_layouts == case.node_layouts == case.io_layouts == {}
