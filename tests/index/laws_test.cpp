@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "index/formulas.h"
+#include "index/invert.h"
 #include "index/tape.h"
 
 namespace intarsia::index {
@@ -164,6 +167,71 @@ TEST_F(Laws, TextKeepsEveryValue) {
 
 TEST_F(Laws, TextKeepsTheForm) {
   for_each_formula([&](const Formula& f) { EXPECT_EQ(parse(to_string(f.built)), f.built); });
+}
+
+TEST_F(Laws, TheAlignmentDividesEveryValue) {
+  for_each_formula([&](const Formula& f) {
+    const int64_t power = alignment(f.built);
+    EXPECT_TRUE(std::ranges::all_of(f.values, [&](int64_t x) { return x % power == 0; })) << power;
+    EXPECT_GE(alignment(f.built * 8), 8);
+  });
+}
+
+TEST_F(Laws, XorWithAMultipleOfARunKeepsEveryValue) {
+  for_each_formula([&](const Formula& f) {
+    const Formula key = any(between(0, 2));
+    const int64_t run = int64_t{1} << between(1, 3);
+    std::vector<int64_t> expected(points.size());
+    std::ranges::transform(f.values, key.values, expected.begin(),
+                           [&](int64_t x, int64_t y) { return x ^ (y * run); });
+    EXPECT_EQ(values_on_tape(f.built ^ (key.built * run)), expected) << key.text << " * " << run;
+  });
+}
+
+TEST_F(Laws, XorShowsTheRunsThatItLeavesAlone) {
+  EXPECT_EQ(stride((b * 4 + a) ^ (i * 4), a), Expr(1));
+  EXPECT_EQ(stride((b * 4 + a) ^ (i * 2), a), std::nullopt);
+}
+
+TEST_F(Laws, ForAllHoldsJustWhereEveryPointDoes) {
+  int linear = 0;
+  for_each_formula([&](const Formula& f) {
+    const Predicate everywhere = Predicate{f.built}.for_all(Variables{i, a});
+    if (everywhere.never()) return;
+    ++linear;
+    // By the values of the other variables.
+    std::map<Point, bool> holds;
+    for (size_t k = 0; k < points.size(); ++k) {
+      const auto [rows, columns, row, column, lane, step] = points[k];
+      holds.try_emplace({rows, columns, 0, column, 0, step}, true).first->second &= f.values[k] >= 0;
+    }
+    for (const auto& entry : holds) {
+      const auto is_met = [&](const Expr& condition) { return value(condition, entry.first) >= 0; };
+      ASSERT_EQ(std::ranges::all_of(everywhere.conditions(), is_met), entry.second) << "at " << join(entry.first);
+    }
+  });
+  EXPECT_GT(linear, kFormulas / 4);
+}
+
+TEST_F(Laws, PointsWithEqualValuesAgreeOnWhatIsRecoverable) {
+  const Variables counters{i, j, a, b};
+  size_t recovered = 0;
+  for_each_formula([&](const Formula& f) {
+    Expr sum;
+    for (const Variable& counter : counters) sum += counter * std::array{0, 0, 0, 1, -1, 3, 4, -7, 28}[between(0, 8)];
+    const std::vector<int64_t> sums = values_on_tape(sum);
+    for (const Variable& known : recoverable(Exprs{f.built, sum}, counters)) {
+      ++recovered;
+      const size_t position = std::ranges::find(variables, known) - variables.begin();
+      std::map<std::array<int64_t, 4>, int64_t> seen;
+      for (size_t k = 0; k < points.size(); ++k) {
+        const int64_t own = points[k][position];
+        ASSERT_EQ(seen.try_emplace({points[k][0], points[k][1], f.values[k], sums[k]}, own).first->second, own)
+            << known.name() << " with " << sum;
+      }
+    }
+  });
+  EXPECT_GT(recovered, kFormulas / 4);
 }
 
 }  // namespace
