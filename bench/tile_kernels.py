@@ -5,7 +5,9 @@ import intarsia.language as T
 
 
 @intarsia.jit(out_idx=-1)
-def matmul(M, N, K, block_M, block_N, block_K, num_stages=1, threads=128, dtype="float32", staged=False, band=8):
+def matmul(
+    M, N, K, block_M, block_N, block_K, num_stages=1, threads=128, dtype="float32", staged=False, band=8
+):
     @T.prim_func
     def main(A: T.Tensor((M, K), dtype), B: T.Tensor((K, N), dtype), C: T.Tensor((M, N), dtype)):
         with T.Kernel(T.ceildiv(N, block_N), T.ceildiv(M, block_M), threads=threads) as (bx, by):

@@ -165,7 +165,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 /// CLI11 would say only that a subcommand is required.
 void check_subcommand(const CLI::App& app, const std::string& word) {
   const std::vector<const CLI::App*> commands = app.get_subcommands({});
-  if (word.starts_with('-') || std::ranges::count(commands, word, &CLI::App::get_name) > 0) return;
+  if (word.starts_with('-') || std::ranges::contains(commands, word, &CLI::App::get_name)) return;
   throw CLI::ValidationError(fmt::format("There is no subcommand {}; the subcommands are {}", quote(word),
                                          join(commands, ", ", std::mem_fn(&CLI::App::get_name))));
 }

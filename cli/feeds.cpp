@@ -32,7 +32,7 @@ Tensor random_tensor(ElementType type, std::vector<int64_t> shape, std::mt19937_
 Feeds random_feeds(const std::vector<TensorInfo>& inputs, const Arguments& arguments) {
   const auto& shapes = arguments.options.shapes;
   for (const auto& [name, shape] : shapes) {
-    check<InvalidInput>(std::ranges::count(inputs, name, &TensorInfo::name) > 0,
+    check<InvalidInput>(std::ranges::contains(inputs, name, &TensorInfo::name),
                         "--shape names {}, which is not an input of the model", quote(name));
   }
 

@@ -20,7 +20,7 @@ std::vector<LaneRow> assign_lanes(const std::vector<Kernel>& kernels, size_t mos
       const std::optional<size_t> tenant = tenants[lane];
       if (!tenant) continue;
       const bool goes_on = last_reader[*tenant] > kernel;
-      row.lines.push_back({lane, *tenant, std::ranges::count(kernels[kernel].sources, *tenant) > 0, goes_on});
+      row.lines.push_back({lane, *tenant, std::ranges::contains(kernels[kernel].sources, *tenant), goes_on});
       if (goes_on) continue;
       tenants[lane].reset();
       inherited = inherited.value_or(lane);

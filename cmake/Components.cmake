@@ -6,10 +6,6 @@ target_compile_options(intarsia_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
   # The evaluator and the simulator must round exactly as written.
   -ffp-contract=off
-  # GCC 12 reports these falsely inside std::string and std::variant.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
-  # Clang reports libstdc++ 12's own std::stable_sort.
-  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${INTARSIA_WERROR}>:-Werror>)
 
 # intarsia_component(<folder> <library>...)
@@ -28,6 +24,8 @@ function(intarsia_test folder)
   target_include_directories(${folder}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${folder}_test PRIVATE INTARSIA_TEST_DIR="${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  # Optimising a test takes longer than running it.
+  target_compile_options(${folder}_test PRIVATE -O0)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()
 

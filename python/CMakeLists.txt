@@ -7,8 +7,8 @@ nanobind_add_module(_native NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   native/arrays.cpp native/dlpack.cpp native/kernels.cpp native/language.cpp native/module.cpp)
 target_compile_definitions(_native PRIVATE INTARSIA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE intarsia_cli Python::NumPy)
-# Other packages in the process may bring their own LLVM or protobuf, which must not meet ours.
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+# Other packages in the process may bring their own LLVM, protobuf or C++ library, which must not meet ours.
+target_link_options(_native PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION intarsia)

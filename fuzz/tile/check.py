@@ -36,7 +36,6 @@ def compiled(case: Case, target: str) -> Any:
 def _run(case: Case, target: str, expected: dict[str, Any]) -> None:
     kernel = compiled(case, target)
     if target.startswith("compile:"):
-        kernel.get_kernel_source("asm")
         return
     tensors = {name: x for name, x in arguments(case).items() if not is_result(name)}
     results = kernel(*tensors.values())

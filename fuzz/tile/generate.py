@@ -10,6 +10,7 @@ from fuzz.tile.program import Program
 from fuzz.tile.steps import add_steps, store
 
 TARGETS = ["cpu", "simulator", "webgpu", "nvrtc"]
+SIMULATED = ["simulate:webgpu", "simulate:cuda:sm_80", "simulate:cuda:sm_90"]
 NVRTC_EVERY = 20
 MOST_LINES = 45
 
@@ -17,7 +18,7 @@ MOST_LINES = 45
 def _targets(seed: int, names: Sequence[str]) -> list[str]:
     """Two names stand for targets that depend on the seed."""
     meanings = {
-        "simulator": ["simulate:webgpu" if seed % 2 else "simulate:cuda:sm_80"],
+        "simulator": [SIMULATED[seed % len(SIMULATED)]],
         "nvrtc": ["compile:cuda:sm_80"] * (seed % NVRTC_EVERY == 0),
     }
     return [target for name in names for target in meanings.get(name, [name])]

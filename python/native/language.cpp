@@ -129,7 +129,7 @@ void define_statements(nb::class_<TileBuilder>& type) {
       .def("accumulate", &TileBuilder::accumulate)
       .def("exchange", &TileBuilder::exchange)
       .def("barrier", &TileBuilder::barrier)
-      .def("finish", &TileBuilder::finish);
+      .def("finish", &TileBuilder::build);
 }
 
 void define_arithmetic(nb::class_<TileBuilder>& type) {

@@ -93,7 +93,7 @@ class Assembler {
     ir::Variables used;
     collect_variables(requirement.holds, used);
     for (const ir::Size& size : std::views::reverse(graph_.sizes)) {
-      if (size.value && std::ranges::count(used, size.symbol) > 0) collect_variables(*size.value, used);
+      if (size.value && std::ranges::contains(used, size.symbol)) collect_variables(*size.value, used);
     }
     for (uint32_t i = 0; i < inputs_.size(); ++i) {
       if (std::ranges::any_of(

@@ -101,7 +101,7 @@ ir::Function run_passes(std::span<const Pass> passes, ir::Function function, con
 
 void check_disabled(const std::set<std::string>& disable, const std::vector<std::string>& known) {
   for (const std::string& name : disable) {
-    check<InvalidInput>(std::ranges::count(known, name) > 0, "there is no optimisation {}; there are {}",
+    check<InvalidInput>(std::ranges::contains(known, name), "there is no optimisation {}; there are {}",
                         quote(name), join(known, ", ", std::identity()));
   }
 }

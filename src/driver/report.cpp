@@ -71,7 +71,7 @@ Json describe_accesses(const ir::Function& kernel) {
     Json access{{"buffer", name},
                 {"kind", op->def->variants[op->variant.as<size_t>()]},
                 {"width", constant_value(product(extents(op->axes)))}};
-    if (std::ranges::count(accesses.get_ref<Json::array_t&>(), access) == 0)
+    if (!std::ranges::contains(accesses.get_ref<Json::array_t&>(), access))
       accesses.push_back(std::move(access));
   });
   return accesses;

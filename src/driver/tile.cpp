@@ -29,7 +29,11 @@ constexpr std::string_view kCudaPrefix = "cuda:";
 Gpu resolve_webgpu(bool is_simulated) {
   const runtime::WebGpuLimits limits =
       is_simulated ? runtime::WebGpuLimits{1024, 48 << 10, 32} : runtime::webgpu_limits();
-  return machine::webgpu(limits.most_threads, limits.shared_bytes, limits.most_buffers);
+  // One binding may go to the fault.
+  Gpu gpu = machine::webgpu(limits.most_threads, limits.shared_bytes,
+                            limits.most_buffers - (limits.most_trips > 0));
+  gpu.most_trips = limits.most_trips;
+  return gpu;
 }
 
 Machine resolve_machine(const TileOptions& options) {
@@ -53,17 +57,24 @@ bool is_cuda(const Machine& machine) {
   return std::holds_alternative<Gpu>(machine) && std::get<Gpu>(machine).language == Gpu::Language::Cuda;
 }
 
-std::string to_source(const ir::Function& lowered, const Machine& machine) {
+std::string to_source(const ir::Function& lowered, const Machine& machine, const runtime::Program& program) {
   if (const auto* cpu = std::get_if<machine::Cpu>(&machine)) return target::to_llvm_ir(lowered, *cpu);
-  return is_cuda(machine) ? target::to_cuda(lowered) : target::to_wgsl(lowered);
+  if (is_cuda(machine)) return target::to_cuda(lowered);
+  target::ShaderInterface interface{.tests_loops = std::get<Gpu>(machine).most_trips > 0};
+  // All the launches take the same arguments.
+  for (const auto& [storage, index] : program.launches[0].buffers)
+    interface.is_writable.push_back(storage == runtime::Storage::Output ||
+                                    program.inputs[index].use == runtime::Use::Updated);
+  return target::to_wgsl(lowered, interface);
 }
 
-runtime::Kernel to_code(const ir::Function& lowered, const Machine& machine) {
+runtime::Kernel to_code(const ir::Function& lowered, const Machine& machine,
+                        const runtime::Program& program) {
   if (const auto* cpu = std::get_if<machine::Cpu>(&machine)) {
     auto [bytes, entry] = target::compile(lowered, *cpu);
     return {std::move(bytes), entry};
   }
-  const std::string source = to_source(lowered, machine);
+  const std::string source = to_source(lowered, machine, program);
   const Gpu& gpu = std::get<Gpu>(machine);
   // The letter opens the instructions that only this architecture has.
   if (is_cuda(machine))
@@ -79,7 +90,13 @@ runtime::Program build(const TileProgram& tiles, const TileOptions& options, con
   if (const auto* cpu = std::get_if<machine::Cpu>(&machine)) program.features = cpu->features;
   for (runtime::Launch& launch : program.launches) {
     const ir::Function lowered = lower_tiles(tiles.kernels[launch.kernel], machine, options.disable);
-    program.kernels.push_back(to_code(lowered, machine));
+    program.kernels.push_back(to_code(lowered, machine, program));
+    if (const auto* gpu = std::get_if<Gpu>(&machine); gpu && gpu->most_trips > 0) {
+      launch.faults = {
+          fmt::format("this adapter ends a thread's loops after {} trips, and the kernel needs more; give "
+                      "each thread less work",
+                      gpu->most_trips)};
+    }
     launch.shared_bytes = kernel::shared_bytes(lowered);
     launch.scratch_bytes = program.registers.size();
     program.registers.push_back(constant_value(kernel::scratch_offsets(lowered).back()));
@@ -142,7 +159,9 @@ std::string TileKernel::emit(Stage stage) const {
     if (stage == Stage::Graph) return to_string(kernel);
     const ir::Function lowered = lower_tiles(kernel, machine, options_.disable);
     if (stage != Stage::Assembly)
-      return stage == Stage::Source ? to_source(lowered, machine) : to_string(lowered);
+      return stage == Stage::Source
+                 ? to_source(lowered, machine, assemble_launches(program_, options_.outputs))
+                 : to_string(lowered);
     check<Unsupported>(std::holds_alternative<machine::Cpu>(machine),
                        "only the code of a CPU can be shown as assembly");
     return target::to_assembly(lowered, std::get<machine::Cpu>(machine));

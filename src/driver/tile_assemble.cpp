@@ -26,7 +26,7 @@ Expr estimate_work(const ir::Block& block, const std::vector<ir::Size>& sizes) {
       ir::Variables used;
       collect_variables(axis.extent(), used);
       std::erase_if(used, [&](const ir::Variable& variable) {
-        return std::ranges::count(sizes, variable, &ir::Size::symbol) > 0;
+        return std::ranges::contains(sizes, variable, &ir::Size::symbol);
       });
       each *= used.empty() ? axis.extent() : kUnknownTrips;
     }
@@ -42,7 +42,7 @@ class TileAssembler {
 
   runtime::Program run() && {
     for (size_t i = 0; i < arguments_.size(); ++i) {
-      if (std::ranges::count(outputs_, i) == 0) add_input(i);
+      if (!std::ranges::contains(outputs_, i)) add_input(i);
     }
     for (const Dimension& dimension : dimensions_) bind_size(dimension);
     for (const Dimension& dimension : dimensions_) require_equal(dimension);
@@ -130,7 +130,7 @@ class TileAssembler {
 
   void require_equal(const Dimension& dimension) {
     std::vector<uint32_t> inputs = sources_of(dimension.declared);
-    if (std::ranges::count(inputs, dimension.input) == 0) inputs.push_back(dimension.input);
+    if (!std::ranges::contains(inputs, dimension.input)) inputs.push_back(dimension.input);
     program_.requirements.push_back(
         {tape_.add(equality(dimension.given, dimension.declared)),
          fmt::format("an extent of {} must be {}", quote(program_.inputs[dimension.input].name),

@@ -45,7 +45,7 @@ auto with(Run run, Arguments... arguments) {
 
 Passes joined(std::initializer_list<std::span<const Pass>> lists) {
   Passes all;
-  for (const auto list : lists) all.insert(all.end(), list.begin(), list.end());
+  for (const auto list : lists) all.append_range(list);
   return all;
 }
 

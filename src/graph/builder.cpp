@@ -32,7 +32,7 @@ void Builder::require(const Expr& holds, const std::string& message, const Exprs
                        join(shown, " and ", [](const Expr& e) { return to_string(e); }));
   }
   std::vector<ir::Requirement>& requirements = function().requirements;
-  if (predicate.always() || std::ranges::count(requirements, holds, &ir::Requirement::holds) > 0) return;
+  if (predicate.always() || std::ranges::contains(requirements, holds, &ir::Requirement::holds)) return;
   requirements.push_back({holds, message, shown});
 }
 
@@ -182,7 +182,7 @@ Value Builder::reduce(Scalar function, int rank, Operand x) {
 Value Builder::gather(int rank, Operand data, const std::vector<Operand>& indices) {
   const ElementType element = data.value->element();
   std::vector<Operand> operands{std::move(data)};
-  operands.insert(operands.end(), indices.begin(), indices.end());
+  operands.append_range(indices);
   return add_indexed(kGather, {}, element, rank, std::move(operands));
 }
 

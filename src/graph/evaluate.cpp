@@ -128,7 +128,7 @@ class OpEvaluator {
   void gather() {
     IndexMap map = offsets(1, operands_.size());
     map.domain.assign(op_.axes.begin(), op_.axes.begin() + op_.rank());
-    map.results.insert(map.results.end(), map.domain.begin(), map.domain.end());
+    map.results.append_range(map.domain);
     index::Tape tape;
     std::vector<index::Tape::Slot> axes;
     for (const Variable& axis : op_.axes) axes.push_back(tape.add_input(axis));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
 #include "index/expr.h"
 
@@ -56,12 +55,11 @@ Expr operator^(const Expr& a, const Expr& b) {
   // The low bits that one side leaves alone come out, which is how the runs of a swizzle show.
   if (const int64_t run = std::max(alignment(a), alignment(b)); run > 1)
     return ((a / run) ^ (b / run)) * run + a % run + b % run;
-  using Limits = std::numeric_limits<int64_t>;
-  Range range{Limits::min(), Limits::max()};
-  if (a.range().low >= 0 && b.range().low >= 0) {
-    const auto largest = static_cast<uint64_t>(std::max(a.range().high, b.range().high));
-    range = {0, static_cast<int64_t>(std::bit_ceil(largest + 1) - 1)};
-  }
+  // It needs no more bits than the operands do.
+  const int64_t low = std::min(a.range().low, b.range().low);
+  const auto largest = static_cast<uint64_t>(std::max({a.range().high, b.range().high, ~low}));
+  const auto ones = static_cast<int64_t>(std::bit_ceil(largest + 1) - 1);
+  const Range range{low >= 0 ? 0 : ~ones, ones};
   return commutative(AtomKind::Xor, a, b, range);
 }
 

@@ -63,7 +63,7 @@ Variables recoverable(std::span<const Expr> exprs, std::span<const Variable> var
     }
     const auto digits =
         std::ranges::partition(unknown, [&](const Variable& variable) { return !depends_on(*e, variable); });
-    known.insert(known.end(), digits.begin(), digits.end());
+    known.append_range(digits);
     unknown.erase(digits.begin(), digits.end());
     e = exprs.begin();
   }

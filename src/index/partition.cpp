@@ -99,9 +99,9 @@ std::optional<Partition> Partition::fit(std::span<const int64_t> shape, const In
     }
   }
   Partition partition;
-  std::ranges::copy(std::views::values(found[0]), std::back_inserter(partition.threads));
-  std::ranges::copy(std::views::values(found[1]), std::back_inserter(partition.registers));
-  if (std::ranges::count(partition.registers, kReplica, &Digit::axis) > 0) return std::nullopt;
+  partition.threads.append_range(std::views::values(found[0]));
+  partition.registers.append_range(std::views::values(found[1]));
+  if (std::ranges::contains(partition.registers, kReplica, &Digit::axis)) return std::nullopt;
 
   Exprs values;
   for (const Digit& digit : partition.threads)

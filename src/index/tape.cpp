@@ -41,7 +41,7 @@ Tape::Slot Tape::add_atom(const AtomNode& atom) {
       return add_step(Opcode::Xor, in[0], in[1]);
     default:
       const Slot last = add(std::ssize(atom.table) - 1);
-      slots_.insert(slots_.end(), atom.table.begin(), atom.table.end());
+      slots_.append_range(atom.table);
       return add_step(Opcode::Lookup, in[0], slots_.size() - atom.table.size(), last);
   }
 }

@@ -51,7 +51,7 @@ Block Builder::region(const std::function<void()>& fill) {
 }
 
 Value Builder::at_top(const std::function<void()>& fill) {
-  std::ranges::copy(region(fill), std::back_inserter(top_));
+  top_.append_range(region(fill));
   return top_.back();
 }
 

@@ -27,7 +27,11 @@ Number identity_of(Scalar function, ElementType type) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   switch (function) {
     case Scalar::Add:
+    case Scalar::Or:
+    case Scalar::Xor:
       return to_number(0, type);
+    case Scalar::And:
+      return ScalarEvaluator(Scalar::Cast, ElementType::I64, type)({.integer = -1});
     case Scalar::Multiply:
       return to_number(1, type);
     case Scalar::Min:

@@ -30,7 +30,7 @@ std::vector<ElementType> operand_elements(const Op& op) {
 
 void inherit_origins(Op& op, const Op& other) {
   for (const std::string& origin : other.origins) {
-    if (std::ranges::count(op.origins, origin) == 0) op.origins.push_back(origin);
+    if (!std::ranges::contains(op.origins, origin)) op.origins.push_back(origin);
   }
 }
 
@@ -48,7 +48,7 @@ Variables free_variables(const Op& op) {
   }
   if (const auto* e = std::get_if<Expr>(&op.payload)) add({*e});
   if (const auto* predicate = std::get_if<Predicate>(&op.payload)) add(predicate->conditions());
-  std::erase_if(found, [&](const Variable& variable) { return std::ranges::count(op.axes, variable) > 0; });
+  std::erase_if(found, [&](const Variable& variable) { return std::ranges::contains(op.axes, variable); });
   return found;
 }
 

@@ -24,7 +24,7 @@ class Verifier {
 
  private:
   void declare(const Variable& variable) {
-    check(std::ranges::count(variables_, variable.name(), &Variable::name) == 0, "{} is already in scope",
+    check(!std::ranges::contains(variables_, variable.name(), &Variable::name), "{} is already in scope",
           variable.name());
     variables_.push_back(variable);
   }
@@ -33,7 +33,7 @@ class Verifier {
 
   void check_in_scope(const Variables& used) const {
     for (const Variable& variable : used) {
-      if (std::ranges::count(variables_, variable) == 0) fail("{} is not in scope", to_string(variable));
+      if (!std::ranges::contains(variables_, variable)) fail("{} is not in scope", to_string(variable));
     }
   }
 
@@ -45,7 +45,7 @@ class Verifier {
 
   void check_op(const Op& op) {
     const OpDef& def = *op.def;
-    check(std::ranges::count(dialect_, &def) > 0, "{} belongs to another IR", def.name);
+    check(std::ranges::contains(dialect_, &def), "{} belongs to another IR", def.name);
     check(op.regions.size() == def.regions, "{} has {} regions", def.name, def.regions);
     check(op.payload.index() == static_cast<size_t>(def.payload), "the payload is of the wrong kind");
     for (const auto& [value, map] : op.operands) {

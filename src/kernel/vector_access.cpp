@@ -152,7 +152,7 @@ void VectorAccess::store_windows(const Value& vector) {
   const Value active = mask_ ? vector_mask() : builder_.test({}, {lane_});
   const Value inactive = builder_.test({-1}, {lane_});
   for (Window window : windows_) {
-    const bool is_full = has_one_mask() && std::ranges::count(window.users, -1) == 0;
+    const bool is_full = has_one_mask() && !std::ranges::contains(window.users, -1);
     std::ranges::replace(window.users, -1, width_);
     const Value part = builder_.shuffle(vector, vector, window.users);
     builder_.store(place_of(window), part,

@@ -51,8 +51,8 @@ Gpu cuda(int capability) {
 }
 
 std::string to_string(const Gpu& gpu) {
-  return fmt::format("{} with {} threads, {} shared bytes and {} buffers", gpu.name, gpu.most_threads,
-                     gpu.shared_bytes, gpu.most_buffers);
+  return fmt::format("{} with {} threads, {} shared bytes, {} buffers and {} trips", gpu.name,
+                     gpu.most_threads, gpu.shared_bytes, gpu.most_buffers, gpu.most_trips);
 }
 
 }  // namespace intarsia::machine

@@ -37,6 +37,8 @@ struct Gpu {
   /// Whether four warps can multiply tiles straight from shared memory.
   bool has_group_product = false;
   std::vector<MatrixInstruction> instructions = {};
+  /// If it is not 0, the device ends a thread's loops once they have made so many trips in all.
+  int64_t most_trips = 0;
 
   static constexpr int64_t kWidestAccess = 16;
   static constexpr int64_t kBanks = 32;

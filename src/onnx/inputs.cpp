@@ -32,7 +32,7 @@ Dimensions fix_sizes(const std::optional<Dimensions>& declared, const std::vecto
 
 void check_shape_names(const Shapes& shapes, const std::vector<StoredInput>& inputs) {
   for (const auto& [name, shape] : shapes) {
-    if (std::ranges::count(inputs, name, &StoredInput::name) > 0) continue;
+    if (std::ranges::contains(inputs, name, &StoredInput::name)) continue;
     fail<InvalidInput>("a shape is given for {}, but the model's inputs are: {}", quote(name),
                        join(inputs, ", ", [](const StoredInput& input) { return quote(input.name); }));
   }

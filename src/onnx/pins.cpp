@@ -90,7 +90,7 @@ void check_op_types(const Layouts& layouts, const StoredModel& model) {
   if (!table) return;
   for (const auto& [op_type, list] : *table) {
     // An op of the model that has no row is reported as unsupported, with all its kin.
-    if (find_op({.op_type = op_type}) || std::ranges::count(model.nodes, op_type, &StoredNode::op_type) > 0)
+    if (find_op({.op_type = op_type}) || std::ranges::contains(model.nodes, op_type, &StoredNode::op_type))
       continue;
     fail<InvalidInput>("layouts are given for {}, which is not a known op type", quote(op_type));
   }
@@ -99,9 +99,9 @@ void check_op_types(const Layouts& layouts, const StoredModel& model) {
 void check_io_names(const IoLayouts& layouts, const StoredModel& model) {
   std::vector<std::string> names;
   for (const StoredInput& input : model.inputs) names.push_back(input.name);
-  names.insert(names.end(), model.outputs.begin(), model.outputs.end());
+  names.append_range(model.outputs);
   for (const auto& [name, layout] : layouts) {
-    if (std::ranges::count(names, name) > 0) continue;
+    if (std::ranges::contains(names, name)) continue;
     fail<InvalidInput>("a layout is given for {}, but the inputs and outputs are: {}", quote(name),
                        join(names, ", ", quote));
   }

@@ -39,7 +39,7 @@ bool add_row_axis(Link& link, const Group& reader, const Expr& row) {
     Variables used;
     collect_variables(window, used);
     const auto is_tap = [&](const Variable& v) {
-      return v.extent().is_constant() && std::ranges::count(graph::extra_axes(*reader.anchor), v) > 0;
+      return v.extent().is_constant() && std::ranges::contains(graph::extra_axes(*reader.anchor), v);
     };
     link.read.push_back(axis);
     std::tie(link.step, link.first, link.last) = std::tuple(*step, window.range().low, window.range().high);

@@ -43,7 +43,7 @@ std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_sprea
       const Expr& position = group.points.at(value)[i];
       if (axis == point.size() || user.axes[axis].extent() != value->shape()[i]) return std::nullopt;
       if (point[axis].value_or(position) != position ||
-          (!point[axis] && std::ranges::count(point, position) > 0)) {
+          (!point[axis] && std::ranges::contains(point, position))) {
         return std::nullopt;
       }
       point[axis] = position;
@@ -51,10 +51,10 @@ std::optional<Exprs> point_in(const Group& group, const Op& user, bool may_sprea
   }
 
   Variables unused;
-  std::ranges::copy_if(
-      graph::extra_axes(*group.anchor), std::back_inserter(unused), [&](const Variable& axis) {
-        return may_spread && axis.extent() != 1 && std::ranges::count(point, Expr(axis)) == 0;
-      });
+  std::ranges::copy_if(graph::extra_axes(*group.anchor), std::back_inserter(unused),
+                       [&](const Variable& axis) {
+                         return may_spread && axis.extent() != 1 && !std::ranges::contains(point, Expr(axis));
+                       });
   auto next = unused.begin();
   Exprs result;
   for (const Variable& axis : user.axes) {

@@ -87,7 +87,7 @@ class LayoutAssigner {
     const auto [whole, corner] = home_of(tensor);
     if (!stored_.contains(whole)) {
       std::vector<Layout> layouts = pins_[whole];
-      std::ranges::copy(candidates_(whole->type), std::back_inserter(layouts));
+      layouts.append_range(candidates_(whole->type));
       stored_[whole] =
           new_choice(whole, whole->is(graph::kInput) ? std::vector{port_buffer(whole).layout} : layouts);
     }
@@ -133,7 +133,7 @@ class LayoutAssigner {
   Choice choice_for_input(const Group& group, const Value& input) {
     if (is_operand_pin(input)) return demanded({unpinned(input), input->get<Layout>()});
     const bool is_factor = group.anchor->is(graph::kContract) &&
-                           std::ranges::count(group.anchor->operands, input, &ir::Operand::value) > 0;
+                           std::ranges::contains(group.anchor->operands, input, &ir::Operand::value);
     // A constant is stored anew for each kernel, and the schedule of a product packs its weights.
     if (input->is(graph::kConstant))
       return new_choice(input, (is_factor ? row_major_only() : candidates_)(input->type));
@@ -141,7 +141,7 @@ class LayoutAssigner {
     if (!factors_.contains(input)) {
       std::vector<Layout> layouts;
       for (const Place& place : stored(input).places) layouts.push_back(place.buffer.layout);
-      std::ranges::copy(candidates_(input->type), std::back_inserter(layouts));
+      layouts.append_range(candidates_(input->type));
       factors_[input] = converted(input, layouts);
     }
     return factors_.at(input);
@@ -245,7 +245,7 @@ Candidates vector_layouts(const machine::Cpu& cpu) {
       digits.push_back({axis, lanes});
       if (extent > lanes && extent % lanes != 0) padded.emplace_back(digits);
     }
-    layouts.insert(layouts.end(), padded.begin(), padded.end());
+    layouts.append_range(padded);
     return layouts;
   };
 }

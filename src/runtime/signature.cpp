@@ -25,7 +25,7 @@ std::string quoted(const std::vector<std::string_view>& names) {
   }
   std::vector<std::string_view> unknown;
   for (const auto& [name, tensor] : feeds) {
-    if (std::ranges::count(expected, name) == 0) unknown.emplace_back(name);
+    if (!std::ranges::contains(expected, name)) unknown.emplace_back(name);
   }
   const auto& wrong = unknown.empty() ? missing : unknown;
   fail<InvalidInput>("{} input{} {}; the model's inputs are {}", unknown.empty() ? "missing" : "unknown",

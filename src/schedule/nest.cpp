@@ -24,7 +24,7 @@ Nest::Nest(const plan::Group& group, const Variables& given) : given(given) {
   const ir::Op& anchor = *group.anchor;
   for (const Variable& axis :
        graph::is_reduction(anchor) ? std::span(anchor.axes) : graph::result_axes(anchor)) {
-    const bool is_given = std::ranges::count(given, axis) > 0;
+    const bool is_given = std::ranges::contains(given, axis);
     const Variable loop = is_given ? axis : new_loop(axis.extent());
     if (!is_given && axis.extent() != 1) (point.size() < anchor.rank() ? parallel : reduced).push_back(loop);
     point.push_back(loop);
@@ -67,8 +67,7 @@ void Nest::trace(const plan::Group& group) {
       const bool is_looked_up =
           std::ranges::any_of(bound, [&](const Variable& at) { return depends_on(subscripts, at); });
       accesses.push_back({tensors.at(op->operand(0)), subscripts, factor, is_looked_up ? indices : Exprs{}});
-      if (!is_float(op->operand(0)->element()))
-        indices.insert(indices.end(), subscripts.begin(), subscripts.end());
+      if (!is_float(op->operand(0)->element())) indices.append_range(subscripts);
     }
   };
   for (const Value& reduction : reductions_of(group)) {

@@ -148,7 +148,7 @@ TEST_F(Maps, CompositionAgreesWithApplyingOneAfterTheOther) {
 TEST_F(Maps, AWalkVisitsEachDefinedPointOnce) {
   for (int k = 0; k < 150; ++k) {
     IndexMap map = random_map();
-    map.results.insert(map.results.end(), map.domain.begin(), map.domain.end());
+    map.results.append_range(map.domain);
     ASSERT_EQ(walked(map), enumerate(map)) << to_string(map);
   }
 }

@@ -15,7 +15,7 @@ const Variable kSize = tile_size("n");
 Function trace(const Exprs& shape, const Exprs& grid, const Body& body) {
   TileBuilder builder({{"y", {ElementType::F32, shape}}}, grid, 32);
   body(builder, builder.parameter(0));
-  return builder.finish();
+  return builder.build();
 }
 
 bool fills(const Exprs& shape, const Exprs& grid, const Body& body) {
@@ -41,7 +41,8 @@ TEST(IsFilled, ByTilesThatReachTheEnd) {
   EXPECT_TRUE(fills({32}, {4}, writes_tiles(8, 8)));
   EXPECT_TRUE(fills({29}, {4}, writes_tiles(8, 8)));
   EXPECT_TRUE(fills({kSize}, {ceil_div(kSize, 8)}, writes_tiles(8, 8)));
-  EXPECT_TRUE(fills({8, 4}, {4}, writes(8, [](const Expr& block, const Expr& i) { return Exprs{i, block}; })));
+  EXPECT_TRUE(
+      fills({8, 4}, {4}, writes(8, [](const Expr& block, const Expr& i) { return Exprs{i, block}; })));
 }
 
 TEST(IsFilled, NotWhereAnElementIsLeftOut) {
@@ -58,7 +59,8 @@ TEST(IsFilled, NotByAGridThatMayBeEmpty) {
 }
 
 TEST(IsFilled, NotThroughASliceThatDropsWrites) {
-  EXPECT_FALSE(fills({8}, {1}, [](TileBuilder& builder, const Tile& y) { writes_tiles(8, 8)(builder, y.slice({0}, {7})); }));
+  EXPECT_FALSE(fills(
+      {8}, {1}, [](TileBuilder& builder, const Tile& y) { writes_tiles(8, 8)(builder, y.slice({0}, {7})); }));
 }
 
 TEST(IsFilled, NotUnderABranch) {
@@ -71,7 +73,8 @@ TEST(IsFilled, NotUnderABranch) {
 
 TEST(IsFilled, NotByATriangle) {
   EXPECT_FALSE(fills({8, 8}, {8}, [](TileBuilder& builder, const Tile& y) {
-    writes(builder.block_indices()[0] + 1, [](const Expr& block, const Expr& i) { return Exprs{block, i}; })(builder, y);
+    writes(builder.block_indices()[0] + 1, [](const Expr& block, const Expr& i) { return Exprs{block, i}; })(
+        builder, y);
   }));
 }
 

@@ -44,13 +44,15 @@ class ProductOf961 : public testing::Test {
       EXPECT_EQ(report.mma, steps * kAccumulators);
       EXPECT_THAT(instructions(lowered), testing::ElementsAre(testing::HasSubstr("m16n8k16")));
       // Each sector of the result is written once, and never read.
-      EXPECT_EQ(report.lines.at({"write", MemorySpace::Global}).sectors, byte_size(F32, kRows * kColumns) / 32);
+      EXPECT_EQ(report.lines.at({"write", MemorySpace::Global}).sectors,
+                byte_size(F32, kRows * kColumns) / 32);
     }
   }
 
  private:
   static Function trace(const Exprs& shape, const Fetch& fetch) {
-    TileBuilder builder({{"a", {F16, shape}}, {"b", {F16, {kDepth, kColumns}}}, {"c", {F32, {kRows, kColumns}}}}, {1}, 64);
+    TileBuilder builder(
+        {{"a", {F16, shape}}, {"b", {F16, {kDepth, kColumns}}}, {"c", {F32, {kRows, kColumns}}}}, {1}, 64);
     const Tile left = builder.allocate(Memory::Shared, {F16, {kRows, kStep}});
     const Tile right = builder.allocate(Memory::Shared, {F16, {kStep, kColumns}});
     const Tile sums = builder.allocate(Memory::Fragment, {F32, {kRows, kColumns}});
@@ -62,10 +64,11 @@ class ProductOf961 : public testing::Test {
     builder.close();
     builder.set_origins({"write"});
     copy(builder, sums, builder.parameter(2));
-    return builder.finish();
+    return builder.build();
   }
 
-  static Tensor multiply(const Tensor& a, const Tensor& b, const std::function<int64_t(int64_t, int64_t)>& position) {
+  static Tensor multiply(const Tensor& a, const Tensor& b,
+                         const std::function<int64_t(int64_t, int64_t)>& position) {
     const std::vector<ir::Number> left = ir::to_numbers(a);
     const std::vector<ir::Number> right = ir::to_numbers(b);
     std::vector<ir::Number> sums(kRows * kColumns, {.real = 0});
@@ -105,15 +108,17 @@ TEST_F(ProductOf961, AConvolutionTakes61StepsWithPeelAnd64Without) {
       [](int64_t row, int64_t k) { return (row / 8 + k / kWindow) * kWidth + row % 8 + k % kWindow; });
 }
 
-/// Volta's layout for a factor of `rows` by K halves, with K innermost. It keeps 4 neighbours along K together.
-/// All the rows of such a column of groups are consecutive, in an order that changes with the column.
+/// Volta's layout for a factor of `rows` by K halves, with K innermost. It keeps 4 neighbours along K
+/// together. All the rows of such a column of groups are consecutive, in an order that changes with the
+/// column.
 IndexMap volta_crosswise(int64_t rows, int64_t depth) {
   const Variables axes = index::make_axes(Exprs{rows, depth});
   const Expr row = axes[0];
   const Expr column = axes[1] / 4;
   const auto bit = [](const Expr& number, int position) { return number / (1 << position) % 2; };
-  const Exprs digits{column, row / 16, row % 4, bit(row, 4) ^ bit(row, 3) ^ bit(column, 2), bit(row, 2) ^ bit(column, 1),
-                     axes[1] % 4};
+  const Exprs digits{
+      column,     row / 16, row % 4, bit(row, 4) ^ bit(row, 3) ^ bit(column, 2), bit(row, 2) ^ bit(column, 1),
+      axes[1] % 4};
   return {axes, {linearize(digits, Exprs{depth / 4, rows / 16, 4, 2, 2, 4})}, {}};
 }
 
@@ -128,19 +133,21 @@ TEST(VoltaLayout, AStoreOf8HalvesBecomes2StoresOf4) {
   builder.write(operand, point, builder.read(builder.parameter(0), point));
   builder.close();
   copy(builder, operand, builder.parameter(1));
-  const Function lowered = lower(builder.finish());
+  const Function lowered = lower(builder.build());
 
   std::vector<int64_t> loads;
   std::vector<int64_t> stores;
   for (const Touch& touch : touches(lowered.body)) {
-    const int64_t width = touch.op->variant == Access::Gather ? 1 : constant_value(product(extents(touch.op->axes)));
+    const int64_t width =
+        touch.op->variant == Access::Gather ? 1 : constant_value(product(extents(touch.op->axes)));
     if (touch.memory() == Memory::Input) loads.push_back(width);
     if (touch.memory() == Memory::Shared && touch.writes()) stores.push_back(width);
   }
   EXPECT_THAT(loads, testing::ElementsAre(8));
   EXPECT_THAT(stores, testing::ElementsAre(4, 4));
 
-  const test::Tensors arguments{test::Random(1).tensor(F16, {kSide, kSide}), test::poisoned(F16, {kSide, kSide})};
+  const test::Tensors arguments{test::Random(1).tensor(F16, {kSide, kSide}),
+                                test::poisoned(F16, {kSide, kSide})};
   simulate(lowered, arguments, {});
   EXPECT_TRUE(test::is_close(arguments[1], arguments[0], 0));
 }

@@ -44,7 +44,8 @@ class Network {
   Array part(const Array& x) {
     const int64_t start = random_.between(0, channels(x) - 1);
     const int64_t stop = random_.between(start + 1, channels(x));
-    return random_.one_in(3) ? x : slice(x, {{1, start, stop, random_.pick({1, 1, 2})}});
+    if (random_.one_in(3)) return x;
+    return slice(x, {{1, start, stop, random_.pick({1, 1, 2})}});
   }
 
   static Array shuffle(const Array& x) {

@@ -19,6 +19,7 @@
 #include "ir/verify.h"
 #include "kernel/ops.h"
 #include "passes/same_values.h"
+#include "support/error.h"
 
 namespace intarsia::test {
 namespace {

@@ -28,8 +28,8 @@ inline Kernel kernel_calling(KernelFunction function) {
   constexpr auto kJump = std::to_array<uint32_t>({0x58000050, 0xd61f0200});  // ldr x16, .+8; br x16
 #endif
   Kernel kernel = {std::vector<std::byte>(kEntry), kEntry};
-  std::ranges::copy(std::as_bytes(std::span(kJump)), std::back_inserter(kernel.code));
-  std::ranges::copy(std::as_bytes(std::span(&function, 1)), std::back_inserter(kernel.code));
+  kernel.code.append_range(std::as_bytes(std::span(kJump)));
+  kernel.code.append_range(std::as_bytes(std::span(&function, 1)));
   return kernel;
 }
 

@@ -34,7 +34,7 @@ Axes resolve_axes(const Axes& axes, int rank) {
   Axes resolved;
   for (const int64_t given : axes) {
     const int axis = Array::resolve_axis(given, rank);
-    check<InvalidInput>(std::ranges::count(resolved, axis) == 0, "axis {} is given twice", axis);
+    check<InvalidInput>(!std::ranges::contains(resolved, axis), "axis {} is given twice", axis);
     resolved.push_back(axis);
   }
   return resolved;

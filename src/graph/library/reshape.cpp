@@ -59,14 +59,14 @@ Array reshape(const Array& x, const Exprs& shape) {
     const Expr position =
         linearize(Sizes(point).subspan(done, group.to), Sizes(shape).subspan(done, group.to));
     const Exprs place = delinearize(position, Sizes(x.shape()).subspan(map.results.size(), group.from));
-    map.results.insert(map.results.end(), place.begin(), place.end());
+    map.results.append_range(place);
     done += group.to;
   }
   return x.with(x.builder().view(x.value(), std::move(map)));
 }
 
 Expr missing_size(const Array& x, Exprs others) {
-  check<InvalidInput>(std::ranges::count(others, Expr(0)) == 0,
+  check<InvalidInput>(!std::ranges::contains(others, Expr(0)),
                       "a size cannot be inferred beside a size of 0");
   // Sizes that both sides have cancel here, where they are not yet multiplied out.
   Expr total = 1;
@@ -84,7 +84,7 @@ Array squeeze(const Array& x, const Axes& axes) {
   const Axes removed = resolve_axes(axes, x.rank());
   Exprs shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (std::ranges::count(removed, axis) == 0) {
+    if (!std::ranges::contains(removed, axis)) {
       shape.push_back(x.size(axis));
     } else {
       x.builder().require(equality(x.size(axis), 1), "a squeezed axis must have size 1", {x.size(axis)});

@@ -42,8 +42,8 @@ class Sweep {
   /// the input, or inside the padded input.
   IndexMap map(const Exprs& outer, const Exprs& inner, CountPadding with_padding = CountPadding::No) const {
     Exprs box = outer;
-    box.insert(box.end(), counts_.begin(), counts_.end());
-    box.insert(box.end(), inner.begin(), inner.end());
+    box.append_range(counts_);
+    box.append_range(inner);
     for (const WindowAxis& axis : window_) box.push_back(axis.taps);
 
     IndexMap map{index::make_axes(box), {}, {}};

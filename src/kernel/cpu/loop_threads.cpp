@@ -75,7 +75,7 @@ class StretchFinder {
   static Value with_binds(Op op, const Block& binds) {
     for (const Value& bind : binds) {
       const auto uses = [&](const Value& inner) {
-        return std::ranges::count(free_variables(*inner), bind->axes[0]) > 0;
+        return std::ranges::contains(free_variables(*inner), bind->axes[0]);
       };
       if (any_op(op.regions[0], uses)) op.regions[0].insert(op.regions[0].begin(), bind);
     }

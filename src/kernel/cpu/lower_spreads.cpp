@@ -47,8 +47,7 @@ class SpreadLowering {
 
  private:
   Predicate unknown_part(const Predicate& predicate) const {
-    return predicate.filter(
-        [&](const Expr& condition) { return std::ranges::count(known_, condition) == 0; });
+    return predicate.filter([&](const Expr& condition) { return !std::ranges::contains(known_, condition); });
   }
 
   /// An offset within one vector along an axis, and its lane.
@@ -87,7 +86,7 @@ class SpreadLowering {
     };
     return touch.op->is(kLoad) &&
            (!mask || (mask->is(kTest) && unknown_part(mask->get<Predicate>()).always())) &&
-           std::ranges::count(body_, touch.op) > 0 &&
+           std::ranges::contains(body_, touch.op) &&
            std::ranges::none_of(body_, [](const Value& op) { return op->def->declares_axes; }) &&
            std::ranges::none_of(touches_, is_written) && lane_stride(touch, axis) == Expr(1) &&
            lane_stride(touch, *along_).value_or(2).range().high > 1;

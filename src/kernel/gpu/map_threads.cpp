@@ -122,15 +122,17 @@ class ThreadMapper {
     builder_.loop(Loop::Unrolled, "r", local->shape()[0], [&](const Expr& position) {
       Value total = builder_.load({local, {position}});
       for (const Partners& partners : rounds) {
-        total = is_in_warp(partners)
-                    ? builder_.apply(function, {total, builder_.add({.def = &kExchange,
-                                                                     .type = total->type,
-                                                                     .operands = {{total}},
-                                                                     .payload = Expr(partners.stride)})})
-                    : join_through_memory(total, function, partners);
+        total = is_in_warp(partners) ? join_in_warp(total, function, partners)
+                                     : join_through_memory(total, function, partners);
       }
       builder_.store({local, {position}}, total);
     });
+  }
+
+  Value join_in_warp(const Value& part, Scalar function, const Partners& pair) {
+    const Value other = builder_.add(
+        {.def = &kExchange, .type = part->type, .operands = {{part}}, .payload = Expr(pair.stride)});
+    return builder_.apply(function, {part, other});
   }
 
   /// All the partners add in the same order, and so get the same bits.

@@ -66,12 +66,12 @@ class Pipeliner {
     if (!store->is(kStore) || mask_of(*store) || store->operand(0)->variant != Memory::Shared) return nullptr;
     const Variables inner = bound_variables(loop.regions[0]);
     const auto is_steady = [&](const Variable& v) {
-      return std::ranges::count(copy.axes, v) > 0 || (v != loop.axes[0] && std::ranges::count(inner, v) == 0);
+      return std::ranges::contains(copy.axes, v) || (v != loop.axes[0] && !std::ranges::contains(inner, v));
     };
     const std::vector<Touch> later = touches({statement + 1, loop.regions[0].end()});
     const auto is_fine = [&](const Touch& touch) {
       return touch.buffer() != store->operand(0) || touch.op == store ||
-             (!touch.writes() && std::ranges::count(later, touch.op, &Touch::op) > 0);
+             (!touch.writes() && std::ranges::contains(later, touch.op, &Touch::op));
     };
     const bool reads_inputs = std::ranges::all_of(touches(copy.regions[0]), [&](const Touch& touch) {
       return touch.op == store || is_read_only(*touch.buffer());
@@ -90,8 +90,8 @@ class Pipeliner {
     bool has_copies = false;
     const auto needs_late = [&](const Value& op) {
       return std::ranges::any_of(late, [&](const Value& other) {
-        return std::ranges::count(op->operands, other, &ir::Operand::value) > 0 ||
-               (other->is(kBind) && std::ranges::count(free_variables(*op), other->axes[0]) > 0);
+        return std::ranges::contains(op->operands, other, &ir::Operand::value) ||
+               (other->is(kBind) && std::ranges::contains(free_variables(*op), other->axes[0]));
       });
     };
     for (auto op = body.begin(); op != body.end(); ++op) {

@@ -39,12 +39,12 @@ class LoopVectorizer {
  private:
   bool is_irregular(const Op& op) const {
     return std::ranges::any_of(free_variables(op), [&](const Variable& used) {
-      return std::ranges::count(bound_vectors_, used) > 0;
+      return std::ranges::contains(bound_vectors_, used);
     });
   }
 
   bool differs_between_lanes(const Op& op) const {
-    return is_irregular(op) || std::ranges::count(free_variables(op), lane_) > 0;
+    return is_irregular(op) || std::ranges::contains(free_variables(op), lane_);
   }
 
   /// The lanes that both `condition` and the enclosing branches select. Null stands for all.

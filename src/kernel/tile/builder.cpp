@@ -30,7 +30,7 @@ Arrangement flatten(const IndexMap& layout) {
   Variables used;
   for (const Expr& result : layout.results) collect_variables(result, used);
   const auto is_axis = [&](const Variable& variable) {
-    return std::ranges::count(layout.domain, variable) > 0;
+    return std::ranges::contains(layout.domain, variable);
   };
   check<InvalidInput>(std::ranges::all_of(used, is_axis), "a layout may depend only on the subscripts");
 
@@ -94,10 +94,24 @@ void flatten_nest(Op& spread) {
          std::ranges::none_of(spread.axes, is_outer)) {
     const Value inner = body.back();
     body.pop_back();
-    body.insert(body.end(), inner->regions[0].begin(), inner->regions[0].end());
-    spread.axes.insert(spread.axes.end(), inner->axes.begin(), inner->axes.end());
+    body.append_range(inner->regions[0]);
+    spread.axes.append_range(inner->axes);
   }
   body = make_serial(body);
+}
+
+void check_sizes(const Function& kernel) {
+  ir::for_each_op(kernel.body, [&](const Value& op) {
+    for (const Variable& used : free_variables(*op)) {
+      if (!used.name().starts_with(kSizePrefix) || used.extent() != kLargestTileSize + 1 ||
+          std::ranges::contains(kernel.sizes, used, &ir::Size::symbol))
+        continue;
+      at_line_of(*op, [&] {
+        fail<InvalidInput>("the size {} is not an extent of any input",
+                           used.name().substr(kSizePrefix.size()));
+      });
+    }
+  });
 }
 
 /// The value that `value` only widens.
@@ -236,7 +250,11 @@ void TileBuilder::close() {
   open_.pop_back();
   op.regions.push_back(std::exchange(function().body, std::move(before)));
   op.regions.resize(op.def->regions);
-  if (op.is(kSpread) && !is_in_spread()) flatten_nest(op);
+  if (op.is(kSpread) && !is_in_spread()) {
+    flatten_nest(op);
+    written_in_spread_.clear();
+    carried_.clear();
+  }
   add(std::move(op));
 }
 
@@ -264,13 +282,22 @@ IndexMap TileBuilder::locate(const Tile& tile, const Exprs& point) const {
   for (const Region& region : open_) {
     if (!region.op.is(kIf) || !region.op.regions.empty() || !region.op.operand(0)->is(kTest)) continue;
     const Exprs& known = region.op.operand(0)->get<Predicate>().conditions();
-    place.defined = place.defined.filter(
-        [&](const Expr& condition) { return std::ranges::count(known, condition) == 0; });
+    place.defined =
+        place.defined.filter([&](const Expr& condition) { return !std::ranges::contains(known, condition); });
   }
   return place;
 }
 
+void TileBuilder::note_write(const Value& buffer) {
+  if (buffer->variant != Memory::Local || !is_in_spread()) return;
+  written_in_spread_.insert(buffer);
+  check<InvalidInput>(knows_threads_ || !carried_.contains(buffer),
+                      "each thread has its own copy of this variable, so it cannot carry a value from one "
+                      "iteration of a parallel loop to the next; use a reducer, or a serial loop");
+}
+
 Term TileBuilder::read(const Tile& tile, const Exprs& point) {
+  if (is_in_spread() && !written_in_spread_.contains(tile.buffer)) carried_.insert(tile.buffer);
   const IndexMap place = locate(tile, point);
   const Value inside = mask(place.defined);
   const ElementType stored = tile.buffer->element();
@@ -305,6 +332,7 @@ Term TileBuilder::read(const Tile& tile, const Exprs& point) {
 void TileBuilder::write(const Tile& tile, const Exprs& point, const Term& term) {
   check<InvalidInput>(!is_read_only(*tile.buffer),
                       "a number that is passed to the kernel cannot be assigned");
+  note_write(tile.buffer);
   if (write_as_reduction(tile, point, term)) return;
   const ElementType stored = tile.buffer->element();
   const int64_t parts = byte_size(tile.element) / byte_size(stored);
@@ -329,7 +357,7 @@ void TileBuilder::write(const Tile& tile, const Exprs& point, const Term& term) 
 bool TileBuilder::write_as_reduction(const Tile& tile, const Exprs& point, const Term& term) {
   Variables axes;
   for (const Region& region : open_) {
-    if (region.op.is(kSpread)) axes.insert(axes.end(), region.op.axes.begin(), region.op.axes.end());
+    if (region.op.is(kSpread)) axes.append_range(region.op.axes);
   }
   const auto* value = std::get_if<Value>(&term);
   if (axes.empty() || !value || !(*value)->is(kApply) || tile.buffer->variant == Memory::Local) return false;
@@ -385,10 +413,11 @@ void TileBuilder::barrier() {
   add({.def = &kBarrier});
 }
 
-Function TileBuilder::finish() {
+Function TileBuilder::build() {
   check(open_.size() == grid_rank_, "a region is still open");
   while (!open_.empty()) close();
-  Function kernel = Builder::finish();
+  Function kernel = finish();
+  check_sizes(kernel);
   std::erase_if(kernel.body,
                 [&](const Value& op) { return op->is(kSwizzle) && arrangements_.contains(op->operand(0)); });
 

@@ -83,7 +83,7 @@ class TileBuilder : public Builder {
   bool knows_threads() const { return knows_threads_; }
 
   /// A parameter that it writes is an Output, and the others are Inputs or Numbers.
-  Function finish();
+  Function build();
 
  private:
   struct Region {
@@ -98,6 +98,7 @@ class TileBuilder : public Builder {
   Value update(const ir::OpDef& kind, ir::Variant variant, const Tile& tile, const Exprs& point,
                const Term& term);
   bool write_as_reduction(const Tile& tile, const Exprs& point, const Term& term);
+  void note_write(const Value& buffer);
   IndexMap locate(const Tile& tile, const Exprs& point) const;
 
   Values parameters_;
@@ -109,6 +110,8 @@ class TileBuilder : public Builder {
   std::vector<Region> open_;
   /// What `read` returned, and from where.
   ir::ValueMap<ir::Operand> reads_;
+  /// The local buffers that the open spread loop has written so far, and those that it read before that.
+  std::unordered_set<Value> written_in_spread_, carried_;
   bool knows_threads_ = false;
 };
 

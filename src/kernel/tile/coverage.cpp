@@ -29,7 +29,7 @@ bool fills(const Op& store, Variables loops) {
   const Exprs& subscripts = store.map(0).results;
   const Value mask = mask_of(store);
   const Exprs bounds = in_bounds(buffer, subscripts).conditions();
-  const auto is_bound = [&](const Expr& condition) { return std::ranges::count(bounds, condition) > 0; };
+  const auto is_bound = [&](const Expr& condition) { return std::ranges::contains(bounds, condition); };
   if (mask && !(mask->is(kTest) && std::ranges::all_of(mask->get<Predicate>().conditions(), is_bound)))
     return false;
   if (std::ranges::any_of(loops, [&](const Variable& loop) { return depends_on(extents(loops), loop); }))
@@ -45,7 +45,7 @@ bool has_filling_store(const Block& block, const Value& buffer, const Variables&
   return std::ranges::any_of(block, [&](const Value& op) {
     if (op->is(kStore)) return op->operand(0) == buffer && fills(*op, loops);
     Variables inner = loops;
-    inner.insert(inner.end(), op->axes.begin(), op->axes.end());
+    inner.append_range(op->axes);
     return (op->is(kFor) || op->is(kSpread)) && has_filling_store(op->regions[0], buffer, inner);
   });
 }

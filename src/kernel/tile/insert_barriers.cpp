@@ -24,7 +24,7 @@ class HazardFinder {
   explicit HazardFinder(const Function& kernel) : divergence_(kernel), thread_(thread_of(kernel)) {
     for (const Value& op : kernel.find(kPartition)) in_registers_.insert(op->operand(0));
     ir::for_each_op(kernel.body, [&](const Value& op) {
-      if (!op->is(kFor, Loop::Parallel)) changing_.insert(changing_.end(), op->axes.begin(), op->axes.end());
+      if (!op->is(kFor, Loop::Parallel)) changing_.append_range(op->axes);
     });
     Uses pending;
     visit(kernel.body, pending);
@@ -38,7 +38,7 @@ class HazardFinder {
     if (op->is(kAsync)) return uses;
     if (!is_statement(op)) {
       for (const Block& region : op->regions) {
-        for (const Value& inner : region) std::ranges::copy(uses_of(inner), std::back_inserter(uses));
+        for (const Value& inner : region) uses.append_range(uses_of(inner));
       }
       return uses;
     }
@@ -62,7 +62,7 @@ class HazardFinder {
     Exprs place = a.touch.subscripts();
     place.push_back(a.touch.offset());
     const Variables known = recoverable(place, changing_);
-    const auto is_known = [&](const Variable& variable) { return std::ranges::count(known, variable) > 0; };
+    const auto is_known = [&](const Variable& variable) { return std::ranges::contains(known, variable); };
     if (!statement.is(kSpread) && !b.statement->is(kSpread)) return is_known(thread_);
     return a.statement == b.statement && std::ranges::all_of(statement.axes, is_known);
   }
@@ -90,7 +90,7 @@ class HazardFinder {
       if (std::ranges::any_of(pending, conflicts)) guarded_.insert(op);
       if (op->is(kBarrier) || guarded_.contains(op)) pending.clear();
       if (is_statement(op)) {
-        pending.insert(pending.end(), uses.begin(), uses.end());
+        pending.append_range(uses);
         continue;
       }
       for (const Block& region : op->regions) {
@@ -98,7 +98,7 @@ class HazardFinder {
         visit(region, inside);
         // Once more, for what one iteration leaves to the next.
         if (!op->is(kIf) && !op->is(kFor, Loop::Parallel)) visit(region, inside);
-        pending.insert(pending.end(), inside.begin(), inside.end());
+        pending.append_range(inside);
       }
     }
   }

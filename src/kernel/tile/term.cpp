@@ -15,7 +15,7 @@ namespace {
 using enum ElementType;
 using Terms = std::vector<Term>;
 
-constexpr int64_t kLargestLoadedIndex = (1 << 30) - 1;
+constexpr int kLoadedIndexBits = 30;
 
 std::optional<int64_t> as_integer(const Term& term) {
   const auto* e = std::get_if<Expr>(&term);
@@ -258,18 +258,19 @@ const std::array kFunctions = std::to_array<TermFunction>({
     {"isfinite", 1, FORMULA(c(Less, {c(Abs, {x}), kInfinity}))},
 });
 
+/// A variable is never negative, so a signed value is the difference of two.
 Expr bind_index(Builder& builder, const Value& value) {
   const ElementType type = arithmetic_type(value->element());
   const bool is_signed = info(value->element()).kind == ElementKind::Signed;
-  const int64_t high = std::min(kLargestLoadedIndex,
-                                (int64_t{1} << std::min(info(value->element()).bits - is_signed, 31)) - 1);
-  const int64_t low = is_signed ? -high - 1 : 0;
+  const int64_t most = int64_t{1} << std::min(info(value->element()).bits, kLoadedIndexBits);
   const auto constant = [&](int64_t number) { return builder.scalar(type, ir::Number{.integer = number}); };
-  const Value clamped =
-      builder.apply(Max, {builder.apply(Min, {builder.cast(value, type), constant(high)}), constant(low)});
-  return builder.bind(builder.cast(builder.apply(Subtract, {clamped, constant(low)}), I32), high - low + 1,
-                      "") +
-         low;
+  const auto clamped = [&](int64_t low, int64_t high) {
+    return builder.cast(
+        builder.apply(Max, {builder.apply(Min, {builder.cast(value, type), constant(high)}), constant(low)}),
+        I32);
+  };
+  const Expr above = builder.bind(clamped(0, most), most + 1, "");
+  return is_signed ? above - builder.bind(builder.apply(Negate, {clamped(-most, 0)}), most + 1, "") : above;
 }
 
 }  // namespace

@@ -26,8 +26,7 @@ bool any_op(const Block& block, const std::function<bool(const Value&)>& test) {
 
 Variables bound_variables(const Block& block) {
   Variables bound;
-  ir::for_each_op(block,
-                  [&](const Value& op) { bound.insert(bound.end(), op->axes.begin(), op->axes.end()); });
+  ir::for_each_op(block, [&](const Value& op) { bound.append_range(op->axes); });
   return bound;
 }
 
@@ -39,7 +38,7 @@ bool is_vectorizable(const Block& body, const Variable& lane) {
         std::ranges::any_of(op->operands,
                             [&](const ir::Operand& operand) { return vectors.contains(operand.value); }) ||
         std::ranges::any_of(free_variables(*op),
-                            [&](const Variable& used) { return std::ranges::count(moving, used) > 0; });
+                            [&](const Variable& used) { return std::ranges::contains(moving, used); });
     if (differs) vectors.insert(op);
     if (differs && op->is(kBind)) moving.push_back(op->axes[0]);
     if (op->is(kFor)) return differs || op->variant == Loop::Vectorized;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,8 @@ namespace {
 /// The blocks that every adapter allows in one dimension of a grid.
 constexpr int64_t kWidestGrid = 65'535;
 
+constexpr int64_t kBindingAlignment = 256;
+
 /// Room for a whole number of `vec4`s, and at least one.
 int64_t padded(size_t bytes) { return round_up(std::max<int64_t>(bytes, 1), 16); }
 
@@ -31,6 +34,8 @@ struct Frame {
   std::vector<Owned<WGPUBuffer>> storage;    ///< For each operand.
   std::vector<Owned<WGPUBuffer>> readbacks;  ///< For each operand, and null if there is nothing to read.
   std::vector<Owned<WGPUBindGroup>> groups;  ///< For each launch.
+  /// A word for each launch, at the alignment that bindings need. Null if none has faults.
+  Owned<WGPUBuffer> faults{nullptr, nullptr}, faults_readback{nullptr, nullptr};
 };
 
 void check_limits(const Launch& launch) {
@@ -80,6 +85,7 @@ class WebGpuDevice final : public Device {
     for (size_t i = 0; i < call.inputs.size(); ++i)
       gpu_.write(frame.storage[i].get(), call.inputs[i].bytes());
     gpu_.submit(encode(call, frame).get());
+    if (frame.faults) raise_faults(frame);
     for (size_t i = 0; i < operands_.size(); ++i) {
       if (frame.readbacks[i]) gpu_.read(frame.readbacks[i].get(), operands_.tensor(call, i).bytes());
     }
@@ -87,6 +93,17 @@ class WebGpuDevice final : public Device {
   }
 
  private:
+  int64_t fault_bytes() const { return std::ssize(program_.launches) * kBindingAlignment; }
+
+  void raise_faults(const Frame& frame) const {
+    std::vector<uint32_t> words(fault_bytes() / sizeof(uint32_t));
+    gpu_.read(frame.faults_readback.get(), std::as_writable_bytes(std::span(words)));
+    for (const auto [position, launch] : std::views::enumerate(program_.launches)) {
+      if (const uint32_t fault = words[position * kBindingAlignment / sizeof(uint32_t)]; fault > 0)
+        throw InvalidInput(launch.faults.at(fault - 1));
+    }
+  }
+
   /// WebGPU could infer a layout, but would leave out the bindings that the shader does not use.
   Owned<WGPUBindGroupLayout> make_layout(const Launch& launch) const {
     std::vector<WGPUBindGroupLayoutEntry> entries;
@@ -100,6 +117,7 @@ class WebGpuDevice final : public Device {
                                                              : WGPUBufferBindingType_ReadOnlyStorage);
     }
     add(WGPUBufferBindingType_Uniform);
+    if (!launch.faults.empty()) add(WGPUBufferBindingType_Storage);
     const WGPUBindGroupLayoutDescriptor descriptor = {.entryCount = entries.size(),
                                                       .entries = entries.data()};
     return {api().wgpuDeviceCreateBindGroupLayout(gpu_.device(), &descriptor),
@@ -130,6 +148,11 @@ class WebGpuDevice final : public Device {
     operands_.check_counts(call);
     Frame frame = {.registers = {call.registers.begin(), call.registers.end()}};
     for (size_t i = 0; i < operands_.size(); ++i) add_buffers(frame, i, operands_.tensor(call, i));
+    if (!std::ranges::all_of(program_.launches, [](const Launch& launch) { return launch.faults.empty(); })) {
+      frame.faults = gpu_.make_buffer(fault_bytes(), WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc);
+      frame.faults_readback =
+          gpu_.make_buffer(fault_bytes(), WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
+    }
     for (size_t i = 0; i < pipelines_.size(); ++i) frame.groups.push_back(make_group(frame, i));
     return frame;
   }
@@ -170,6 +193,10 @@ class WebGpuDevice final : public Device {
     for (const Argument& argument : launch.buffers) add(frame.storage[operands_.position(argument)]);
     const Owned<WGPUBuffer> sizes = make_sizes(launch, frame.registers);  // The group keeps it alive.
     add(sizes);
+    if (!launch.faults.empty()) {
+      add(frame.faults);
+      entries.back().offset = position * kBindingAlignment;
+    }
     const WGPUBindGroupDescriptor descriptor = {
         .layout = pipelines_[position].layout.get(), .entryCount = entries.size(), .entries = entries.data()};
     Owned<WGPUBindGroup> group(api().wgpuDeviceCreateBindGroup(gpu_.device(), &descriptor),
@@ -192,6 +219,9 @@ class WebGpuDevice final : public Device {
       dispatch(pass.get(), pipelines_[i], frame.groups[i].get(), call.registers[program_.launches[i].blocks]);
     }
     api().wgpuComputePassEncoderEnd(pass.get());
+    if (frame.faults)
+      api().wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), frame.faults.get(), 0,
+                                                 frame.faults_readback.get(), 0, fault_bytes());
     for (size_t i = 0; i < operands_.size(); ++i) {
       if (!frame.readbacks[i]) continue;
       api().wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), frame.storage[i].get(), 0,
@@ -217,7 +247,8 @@ WebGpuLimits webgpu_limits() {
   return {.most_threads = std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
           .shared_bytes = limits.maxComputeWorkgroupStorageSize,
           .most_buffers = limits.maxStorageBuffersPerShaderStage,
-          .adapter = gpu.name()};
+          .adapter = gpu.name(),
+          .most_trips = gpu.name().contains("llvmpipe") ? 65'535 : 0};
 }
 
 std::unique_ptr<Device> open_webgpu(const Program& program) {

@@ -18,6 +18,8 @@ struct WebGpuLimits {
   int64_t shared_bytes;
   int64_t most_buffers;
   std::string adapter;  ///< Its name.
+  /// If it is not 0, the adapter silently ends a thread's loops once they have made so many trips in all.
+  int64_t most_trips = 0;
 };
 
 WebGpuLimits webgpu_limits();
@@ -42,7 +44,7 @@ void set_webgpu_library(const std::filesystem::path& path);
 /// It is padded to a multiple of 16 bytes and never empty. The last binding holds the launch's sizes and then
 /// its number of blocks, which the grid may exceed. A shader need not use every binding.
 ///
-/// Mesa's lavapipe silently ends a thread's loops once they have made 65,535 trips in all.
+/// A launch that has faults gets one more binding, a `u32`, in which the shader may leave the number of one.
 std::unique_ptr<Device> open_webgpu(const Program& program);
 
 }  // namespace intarsia::runtime

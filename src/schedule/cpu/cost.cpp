@@ -32,7 +32,7 @@ VectorCost::VectorCost(const Problem& problem, Variable loop)
     : problem_(problem),
       loop_(std::move(loop)),
       lanes_(problem.lanes(loop_)),
-      is_reduced_(std::ranges::count(problem.nest.reduced, loop_) > 0) {
+      is_reduced_(std::ranges::contains(problem.nest.reduced, loop_)) {
   const auto points = [&](const Variables& loops) {
     double count = 1;
     for (const Variable& each : loops) count *= static_cast<double>(problem.nominal_extent(each));

@@ -19,7 +19,7 @@ void declare_sizes(ir::Function& kernel, const std::vector<ir::Size>& sizes) {
     for (const Variable& variable : free_variables(*op)) collect_variables(variable, used);
   });
   for (const ir::Size& size : sizes) {
-    if (std::ranges::count(used, size.symbol) > 0) kernel.sizes.push_back({size.symbol});
+    if (std::ranges::contains(used, size.symbol)) kernel.sizes.push_back({size.symbol});
   }
 }
 
@@ -29,7 +29,7 @@ cpu::Stage choose_schedule(Problem& problem) {
   const Variable loop = std::ranges::min(cpu::vector_loops(problem.nest), {}, [&](const Variable& along) {
     return cpu::VectorCost(problem, along).total();
   });
-  if (std::ranges::count(problem.nest.reduced, loop) > 0) {
+  if (std::ranges::contains(problem.nest.reduced, loop)) {
     return [&problem, loop](const cpu::Region& region) { emit_rows(region, problem, loop); };
   }
   const cpu::Tiling tiling = choose_tiling(problem, loop);

@@ -203,7 +203,7 @@ class TileEmitter {
     builder_.when(pending.filter(std::not_fn(must_wait)).substitute(values_), [&] {
       if (inner.empty()) return body();
       if (inner.size() == 1 && tiling_.depth > 1) return for_each_step(inner[0], body);
-      const Loop kind = std::ranges::count(tiling_.unrolled, inner[0]) > 0 ? Loop::Unrolled : Loop::Serial;
+      const Loop kind = std::ranges::contains(tiling_.unrolled, inner[0]) ? Loop::Unrolled : Loop::Serial;
       for_each_point(builder_, kind, inner.first(1), values_,
                      [&] { for_each_term(depth + 1, pending.filter(must_wait), body); });
     });

@@ -87,7 +87,7 @@ class TilingChooser {
     }
     tiling_.reduced = nest_.reduced;
     std::ranges::stable_sort(tiling_.reduced, {}, [&](const Variable& loop) {
-      return std::ranges::count(tiling_.unrolled, loop) > 0 ? 1 : is_window(loop) ? 0 : 2;
+      return std::ranges::contains(tiling_.unrolled, loop) ? 1 : is_window(loop) ? 0 : 2;
     });
   }
 

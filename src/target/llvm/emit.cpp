@@ -321,7 +321,7 @@ std::vector<std::string> faults_of(const ir::Function& kernel) {
   std::vector<std::string> faults;
   ir::for_each_op(kernel.body, [&](const Value& op) {
     if (op->is(kernel::kBind) && !op->get<std::string>().empty() &&
-        std::ranges::count(faults, op->get<std::string>()) == 0)
+        !std::ranges::contains(faults, op->get<std::string>()))
       faults.push_back(op->get<std::string>());
   });
   return faults;

@@ -39,7 +39,7 @@ MachineCode link(std::string_view object) {
     if ((section.sh_flags & SHF_EXECINSTR) != 0) code.entry = starts.back();
     const auto contents = read<std::byte>(object, section);
     code.bytes.resize(starts.back());
-    code.bytes.insert(code.bytes.end(), contents.begin(), contents.end());
+    code.bytes.append_range(contents);
   }
 
   for (const Elf64_Shdr& section : sections) {

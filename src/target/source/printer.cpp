@@ -82,7 +82,7 @@ void SourcePrinter::masked(const Op& op, int64_t lane, const Text& statement) {
 }
 
 void SourcePrinter::require(const Text& definition) {
-  if (std::ranges::count(definitions_, definition) == 0) definitions_.push_back(definition);
+  if (!std::ranges::contains(definitions_, definition)) definitions_.push_back(definition);
 }
 
 SourcePrinter::Text SourcePrinter::definitions() const {

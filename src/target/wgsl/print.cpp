@@ -3,7 +3,9 @@
 
 #include "target/wgsl/print.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernel/tile/touches.h"
 #include "support/text.h"
@@ -23,7 +25,8 @@ ElementType carrier(ElementType type) {
 
 class WgslPrinter final : public SourcePrinter {
  public:
-  explicit WgslPrinter(const ir::Function& kernel) : SourcePrinter(kernel) {
+  WgslPrinter(const ir::Function& kernel, const ShaderInterface& interface)
+      : SourcePrinter(kernel), interface_(interface) {
     int uses_of_outputs = 0;
     for (const kernel::Touch& touch : kernel::touches(kernel.body)) {
       if (touch.op->is(kernel::kAtomic) || touch.op->is(kernel::kSwapIf)) atomics_.insert(touch.buffer());
@@ -36,6 +39,7 @@ class WgslPrinter final : public SourcePrinter {
     for (size_t i = 0; i < kernel_.sizes.size(); ++i)
       line(constant(kernel_.sizes[i].symbol.name(), I32, size_at(i)));
     print(kernel_.body);
+    if (interface_.tests_loops) test_loops();
     return fmt::format(
         "{}@group(0) @binding({}) var<uniform> sizes: array<vec4<i32>, {}>;\n\n{}@compute "
         "@workgroup_size({})\n"
@@ -48,8 +52,28 @@ class WgslPrinter final : public SourcePrinter {
  private:
   static Text size_at(size_t position) { return fmt::format("sizes[{}][{}]", position / 4, position % 4); }
 
+  /// A thread that has used up its trips leaves every further loop after the first.
+  void test_loops() {
+    globals_ += fmt::format("@group(0) @binding({}) var<storage, read_write> fault: u32;\n", bindings_ + 1);
+    line("var trips = 0;");
+    line(fmt::format("while (trips < min({}, 1) + 2) {{ trips++; }}", size_at(kernel_.sizes.size())));
+    line("if (trips < 3) { fault = 1u; }");
+  }
+
   Text type_name(ElementType type) const override { return Text(info(carrier(type)).short_name); }
-  ElementType index_type(const ir::Expr&) const override { return I32; }
+  /// Sizes and loaded indices have wide ranges, which the runtime's limits and the tests of bounds narrow.
+  ElementType index_type(const ir::Expr& e) const override {
+    static constexpr int64_t kWideRange = 1 << 29;
+    ir::Variables used;
+    collect_variables(e, used);
+    const bool is_exact = std::ranges::all_of(used, [](const ir::Variable& v) {
+      return v.extent().as_constant().value_or(kWideRange) < kWideRange;
+    });
+    check<Unsupported>(
+        !is_exact || (std::in_range<int32_t>(e.range().low) && std::in_range<int32_t>(e.range().high)),
+        "WebGPU computes indices in 32 bits, and this kernel needs more");
+    return I32;
+  }
   Text constant(const Text& name, ElementType type, const Text& value) const override {
     return fmt::format("let {}: {} = {};", name, type_name(type), value);
   }
@@ -154,8 +178,9 @@ class WgslPrinter final : public SourcePrinter {
   void declare_buffer(const Value& op) {
     const Text cell = atomics_.contains(op) ? "atomic<u32>" : type_name(op->element());
     if (kernel::is_argument(*op)) {
-      globals_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", bindings_++,
-                              kernel::is_read_only(*op) ? "read" : "read_write", name(op), cell);
+      globals_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", bindings_,
+                              interface_.is_writable.at(bindings_) ? "read_write" : "read", name(op), cell);
+      ++bindings_;
       return;
     }
     const Text array = fmt::format("{}: array<{}, {}>;", name(op), cell, constant_value(op->shape()[0]));
@@ -204,6 +229,7 @@ class WgslPrinter final : public SourcePrinter {
     return {};
   }
 
+  const ShaderInterface& interface_;
   std::unordered_set<Value> atomics_;
   bool orders_storage_;
   Text globals_;
@@ -212,6 +238,8 @@ class WgslPrinter final : public SourcePrinter {
 
 }  // namespace
 
-std::string to_wgsl(const ir::Function& kernel) { return WgslPrinter(kernel).run(); }
+std::string to_wgsl(const ir::Function& kernel, const ShaderInterface& interface) {
+  return WgslPrinter(kernel, interface).run();
+}
 
 }  // namespace intarsia::target
