@@ -52,7 +52,6 @@ Passes joined(std::initializer_list<std::span<const Pass>> lists) {
 const Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
 const Pass kBarriers{"insert-barriers", kernel::insert_barriers, true};
 const Pass kApplyLayouts{"apply-layouts", kernel::apply_layouts};
-const Pass kCheckLanes{"check-lanes", kernel::check_lanes};
 
 const Passes kSharedPasses{
     kDeadCode,
@@ -68,7 +67,7 @@ Passes cpu_passes(const machine::Cpu& cpu) {
       {"tile-gemms", with(kernel::tile_gemms, cpu)},
       kApplyLayouts,
       {"lower-spreads", with(kernel::lower_spreads, cpu)},
-      kCheckLanes,
+      {"check-lanes", with(kernel::check_lanes, kernel::Reach::Anywhere)},
       {"expand-atomics", with(kernel::expand_atomics,
                               [](Scalar function, ElementType type) {
                                 return function == Scalar::Add && info(type).bits >= 32;
@@ -96,7 +95,7 @@ Passes gpu_passes(const machine::Gpu& gpu, int64_t most_stages) {
       {"number-blocks", kernel::number_blocks},
       kApplyLayouts,
       {"peel", kernel::peel, true},
-      kCheckLanes,
+      {"check-lanes", with(kernel::check_lanes, kernel::Reach::Aligned)},
       {"vectorize", kernel::vectorize_aligned},
       {"fold-conditions", kernel::fold_conditions},
   };

@@ -30,7 +30,11 @@ Function fold_conditions(const Function& kernel) {
     Op op = rewriter.translate(*old);
     const std::optional<bool> active = decide(mask_of(op));
     if (op.is(kStore) && active == false) return nullptr;
-    if (active == true || (op.is(kLoad) && in_bounds(op.operand(0), op.map(0).results).always())) {
+    // Another thread may be writing what the mask leaves out.
+    const bool is_contended =
+        op.operand(0)->variant == Memory::Shared || op.operand(0)->variant == Memory::Output;
+    if (active == true ||
+        (op.is(kLoad) && !is_contended && in_bounds(op.operand(0), op.map(0).results).always())) {
       op.operands.pop_back();
     }
     return builder.add(std::move(op));

@@ -77,8 +77,9 @@ Instruction prepare_swap_if(State& state, const Value& op) {
           wanted = state.register_of(op->operand(2)), site = Site(state, *op, 0)]() mutable {
     const std::span<const Request> requests = site.locate();
     for (const Request& request : requests) {
-      const Cell old = result.at(request.thread) =
-          site.buffer().read(request.address, site.buffer().width(), state.current);
+      // Whatever an uninitialised part of a word holds, a loop of swaps keeps it.
+      const Cell old = result.at(request.thread) = {
+          site.buffer().read(request.address, site.buffer().width(), state.current).bits};
       site.write(request, old.bits == expected->at(request.thread).bits ? wanted->at(request.thread) : old,
                  Use::Merge);
     }

@@ -28,7 +28,4 @@ bool any_op(const Block& block, const std::function<bool(const Value&)>& test);
 /// The variables that the ops of a block, and those in their regions, bind.
 Variables bound_variables(const Block& block);
 
-/// Whether a loop's body gives the same results when `lane` runs as the lanes of a vector.
-bool is_vectorizable(const Block& body, const Variable& lane);
-
 }  // namespace intarsia::kernel

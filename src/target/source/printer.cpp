@@ -34,6 +34,10 @@ std::string_view operator_of(const ir::Op& op) {
   // clang-format on
 }
 
+index::Substitution at_lane(const ir::Op& op, int64_t lane) {
+  return {op.axes, ir::Exprs(op.axes.size(), lane)};
+}
+
 }  // namespace
 
 std::string bare(const std::string& expression) {
@@ -103,15 +107,7 @@ SourcePrinter::Text SourcePrinter::define(const Value& op, const Text& value, in
   return own;
 }
 
-index::Substitution SourcePrinter::at_lane(const Op& op, int64_t lane) const {
-  index::Substitution at(op.axes, ir::Exprs(op.axes.size(), lane));
-  for (const auto& [variable, lanes] : lane_variables_) {
-    if (lane < lanes.size()) at.set(variable, lanes[lane]);
-  }
-  return at;
-}
-
-Expr SourcePrinter::offset(const Op& op, size_t position, int64_t lane) const {
+Expr SourcePrinter::offset(const Op& op, size_t position, int64_t lane) {
   return at_lane(op, lane)(op.map(position).results[0]);
 }
 
@@ -206,18 +202,9 @@ SourcePrinter::Lanes SourcePrinter::lanes_of(const Value& op) {
 }
 
 void SourcePrinter::declare(const Op& op) {
-  const ir::Variable& variable = op.axes[0];
-  if (op.is(kernel::kLet))
-    return line(constant(variable.name(), ElementType::I32, bare(expression(op.get<Expr>()))));
-  check<Unsupported>(op.get<Text>().empty(), "an index cannot be checked on a GPU");
-  if (op.operand(0)->rank() == 0)
-    return line(constant(variable.name(), ElementType::I32, bare(operand(op, 0))));
-  ir::Exprs& lanes = lane_variables_[variable] = {};
-  for (const Text& value : values_.at(op.operand(0))) {
-    const ir::Variable own(fmt::format("{}_lane{}", variable.name(), lanes.size()), variable.extent());
-    line(constant(own.name(), ElementType::I32, bare(value)));
-    lanes.emplace_back(own);
-  }
+  check<Unsupported>(op.is(kernel::kLet) || op.get<Text>().empty(), "an index cannot be checked on a GPU");
+  line(constant(op.axes[0].name(), ElementType::I32,
+                bare(op.is(kernel::kLet) ? expression(op.get<Expr>()) : operand(op, 0))));
 }
 
 void SourcePrinter::print(const ir::Block& block) {

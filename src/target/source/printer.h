@@ -56,7 +56,7 @@ class SourcePrinter {
   /// Gives a value a name.
   Text define(const Value& op, const Text& value, int64_t lane = 0);
   Text expression(const ir::Expr& e);
-  ir::Expr offset(const Op& op, size_t position, int64_t lane) const;
+  static ir::Expr offset(const Op& op, size_t position, int64_t lane);
   /// `buffer[offset]`
   Text element(const Op& op, size_t position = 0, int64_t lane = 0);
 
@@ -66,7 +66,7 @@ class SourcePrinter {
   Text atom(const index::AtomNode& atom, ElementType type);
   Text quotient(const index::AtomNode& atom, ElementType type);
   Text expression_as(const ir::Expr& e, ElementType type);
-  index::Substitution at_lane(const Op& op, int64_t lane) const;
+
   Text test(const ir::Predicate& predicate);
   Text compute(const Op& op, int64_t lane);
   Lanes lanes_of(const Value& op);
@@ -75,8 +75,7 @@ class SourcePrinter {
   ir::ValueMap<Text> names_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<Lanes> values_;
-  /// Of each variable that has a value for each lane, a variable for each of those.
-  std::map<ir::Variable, ir::Exprs> lane_variables_;
+
   std::vector<Text> definitions_;
   Text body_;
   int depth_ = 1;

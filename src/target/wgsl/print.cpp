@@ -161,7 +161,7 @@ class WgslPrinter final : public SourcePrinter {
     return lanes;
   }
 
-  bool is_outside(const Op& access, int64_t lane) const {
+  static bool is_outside(const Op& access, int64_t lane) {
     return kernel::in_bounds(access.operand(0), {offset(access, 0, lane)}).never();
   }
 
