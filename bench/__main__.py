@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench import latency, machine, repeatability, startup, tiles
+from bench import latency, machine, repeatability, startup, tails, tiles, worth
 from bench.engines import PEERS, Intarsia
 from bench.models import MAIN_MODELS, MODELS
 from bench.settings import Settings
@@ -14,6 +14,8 @@ SECTIONS = {
     "call": latency.report_call_cost,
     "startup": startup.report,
     "bits": repeatability.report,
+    "worth": worth.report,
+    "tails": tails.report,
     "tiles": tiles.report,
 }
 

@@ -3,7 +3,7 @@
 import argparse
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,9 +14,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import intarsia
 from bench.markdown import print_table
-from bench.tile_kernels import matmul
 from examples.tile.attention import attention
 from examples.tile.dequantize_gemv import GROUP, PER_WORD, ZERO_POINT, dequantize_gemv
+from examples.tile.matmul import matmul
 
 ROUNDS = 7
 CALLS = 16
@@ -32,7 +32,7 @@ class Contest:
     #: Sets of arguments, which the calls go through. Where memory sets the pace, they do not fit the cache.
     arguments: Arguments
     expected: Any
-    peers: dict[str, tuple[Callable[..., Any], Arguments]]
+    peers: Mapping[str, tuple[Callable[..., Any], Arguments]]
 
 
 def _random(*shape: int) -> Any:

@@ -1,4 +1,4 @@
-"""Times kernels of the tile language on the CPU. Each row has a process, since a BLAS is set up as it loads."""
+"""Times tile kernels on the CPU. Each row has a process, since a BLAS is set up as it loads."""
 
 import json
 import os
@@ -14,9 +14,9 @@ import numpy as np
 import intarsia
 from bench.accuracy import assert_close
 from bench.markdown import print_table
-from bench.tile_kernels import matmul
 from bench.timing import median_seconds
 from examples.tile.attention import attention
+from examples.tile.matmul import matmul
 
 if TYPE_CHECKING:
     from bench.settings import Settings

@@ -49,8 +49,9 @@ def run(fuzzer: Fuzzer[Case], arguments: argparse.Namespace) -> int:
     undecided = failed.pop(fuzzer.excused.kind, [])
     for kind, seeds in failed.items():
         print(f"# {kind}: seeds {' '.join(map(str, seeds))}")
+    seconds = time.monotonic() - start
     print(
         f"# {sum(map(len, failed.values()))} of {len(arguments.seeds)} seeds failed,",
-        f"and {fuzzer.excused.kind} decided {len(undecided)} {undecided}, in {time.monotonic() - start:.0f} s",
+        f"and {fuzzer.excused.kind} decided {len(undecided)} {undecided}, in {seconds:.0f} s",
     )
     return 1 if failed else 0

@@ -111,7 +111,7 @@ def rounding_decides(case: Case) -> bool:
     def add_noise(node: Node, _name: str, y: Array) -> Array:
         if y.dtype.kind != "f" or node.op in EXACT_OPS:
             return y
-        # A normalisation rounds at the scale of its result for a row that varies, even if this row is constant.
+        # A normalisation rounds at a scale of 1, even where a constant row makes its result 0.
         scale = max(np.abs(y).max(), node.op == "LayerNormalization")
         return np.asarray(y + ROUNDING * scale * rng.choice([-1, 1], y.shape), y.dtype)
 

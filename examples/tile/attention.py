@@ -9,7 +9,17 @@ import intarsia.language as T
 
 
 @intarsia.jit(out_idx=-1)
-def attention(batch, heads, tokens, dim, block_M=32, block_N=32, num_stages=1, threads=64, dtype="float32"):
+def attention(
+    batch: int,
+    heads: int,
+    tokens: int,
+    dim: int,
+    block_M: int = 32,
+    block_N: int = 32,
+    num_stages: int = 1,
+    threads: int = 64,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     shape = (batch, heads, tokens, dim)
     scale = math.log2(math.e) / math.sqrt(dim)  # Powers of 2 are cheaper than those of e.
 
@@ -66,7 +76,7 @@ def attention(batch, heads, tokens, dim, block_M=32, block_N=32, num_stages=1, t
     return main
 
 
-def reference(q, k, v):
+def reference(q: np.ndarray, k: np.ndarray, v: np.ndarray) -> np.ndarray:
     tokens, dim = q.shape[-2:]
     scores = np.float64(q) @ np.float64(k).swapaxes(-1, -2) / math.sqrt(dim)
     scores = np.where(np.tri(tokens, dtype=bool), scores, -np.inf)

@@ -6,28 +6,28 @@ import intarsia
 import intarsia.language as T
 
 
-def output_size(size, window, stride, dilation, padding):
+def output_size(size: int, window: int, stride: int, dilation: int, padding: int) -> int:
     return (size + 2 * padding - dilation * (window - 1) - 1) // stride + 1
 
 
 @intarsia.jit(out_idx=-1)
 def convolution(
-    batch,
-    height,
-    width,
-    channels,
-    filters,
-    window=3,
-    stride=1,
-    dilation=1,
-    padding=1,
-    block_M=64,
-    block_N=64,
-    block_K=32,
-    num_stages=2,
-    threads=128,
-    dtype="float32",
-):
+    batch: int,
+    height: int,
+    width: int,
+    channels: int,
+    filters: int,
+    window: int = 3,
+    stride: int = 1,
+    dilation: int = 1,
+    padding: int = 1,
+    block_M: int = 64,
+    block_N: int = 64,
+    block_K: int = 32,
+    num_stages: int = 2,
+    threads: int = 128,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     rows, columns = (output_size(size, window, stride, dilation, padding) for size in (height, width))
     pixels, taps = batch * rows * columns, window * window * channels
 
@@ -54,7 +54,9 @@ def convolution(
     return main
 
 
-def reference(images, weights, stride=1, dilation=1, padding=1):
+def reference(
+    images: np.ndarray, weights: np.ndarray, stride: int = 1, dilation: int = 1, padding: int = 1
+) -> np.ndarray:
     padded = np.pad(np.float64(images), [(0, 0), (padding, padding), (padding, padding), (0, 0)])
     reach = dilation * (len(weights) - 1) + 1
     windows = np.lib.stride_tricks.sliding_window_view(padded, (reach, reach), axis=(1, 2))

@@ -13,7 +13,7 @@ RUN = 8  # The weights that a thread unpacks at a time.
 ZERO_POINT = 8
 
 
-def swizzle(rows, columns, group, padding):
+def swizzle(rows: int, columns: int, group: int, padding: int) -> T.Layout:
     """Xors the number of each group of columns with the row, and leaves `padding` elements after each row."""
     groups = columns // group
     return T.Layout(
@@ -24,18 +24,18 @@ def swizzle(rows, columns, group, padding):
 
 @intarsia.jit(out_idx=-1)
 def dequantize_gemm(
-    M,
-    N,
-    K,
-    block_M=64,
-    block_N=64,
-    block_K=32,
-    group=4,
-    padding=0,
-    num_stages=2,
-    threads=128,
-    dtype="float32",
-):
+    M: int,
+    N: int,
+    K: int,
+    block_M: int = 64,
+    block_N: int = 64,
+    block_K: int = 32,
+    group: int = 4,
+    padding: int = 0,
+    num_stages: int = 2,
+    threads: int = 128,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     runs_per_row = block_K // RUN
 
     @T.prim_func
@@ -76,7 +76,7 @@ def dequantize_gemm(
     return main
 
 
-def reference(a, packed, scales):
+def reference(a: np.ndarray, packed: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """A byte holds two weights of a row, the first in its low bits."""
     nibbles = np.stack([packed & 15, packed >> 4], axis=-1).reshape(len(packed), -1)[:, : a.shape[1]]
     return np.float64(a) @ (np.float64(nibbles) - ZERO_POINT).T * np.float64(scales)

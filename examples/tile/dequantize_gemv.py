@@ -1,4 +1,4 @@
-"""A vector times a matrix of 4-bit weights, as in a language model's decoding. Its speed is that of memory."""
+"""A vector times a matrix of 4-bit weights, as a language model decodes. Its speed is that of memory."""
 
 import numpy as np
 
@@ -13,7 +13,9 @@ ZERO_POINT = 8
 
 
 @intarsia.jit(out_idx=-1)
-def dequantize_gemv(N, K, block_N=8, threads=256, dtype="float32"):
+def dequantize_gemv(
+    N: int, K: int, block_N: int = 8, threads: int = 256, dtype: str = "float32"
+) -> T.PrimFunc:
     @T.prim_func
     def main(
         x: T.Tensor((K,), dtype),
@@ -48,7 +50,7 @@ def dequantize_gemv(N, K, block_N=8, threads=256, dtype="float32"):
     return main
 
 
-def reference(x, packed, scales):
+def reference(x: np.ndarray, packed: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """A word holds eight weights of a row, the first in its low bits."""
     nibbles = (packed[..., None] >> 4 * np.arange(PER_WORD) & 15).reshape(len(packed), -1)
     weights = (nibbles - ZERO_POINT)[:, : len(x)] * np.float64(scales).repeat(GROUP, axis=1)[:, : len(x)]

@@ -7,7 +7,17 @@ import intarsia.language as T
 
 
 @intarsia.jit(out_idx=-1)
-def gemm(M, N, K, block_M=64, block_N=64, block_K=32, num_stages=2, threads=128, dtype="float32"):
+def gemm(
+    M: int,
+    N: int,
+    K: int,
+    block_M: int = 64,
+    block_N: int = 64,
+    block_K: int = 32,
+    num_stages: int = 2,
+    threads: int = 128,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     @T.prim_func
     def main(
         A: T.Tensor((M, K), dtype),
@@ -34,7 +44,7 @@ def gemm(M, N, K, block_M=64, block_N=64, block_K=32, num_stages=2, threads=128,
     return main
 
 
-def reference(a, b, bias):
+def reference(a: np.ndarray, b: np.ndarray, bias: np.ndarray) -> np.ndarray:
     return np.maximum(np.float64(a) @ np.float64(b) + np.float64(bias), 0)
 
 

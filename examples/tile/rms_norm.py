@@ -9,7 +9,7 @@ EPSILON = 1e-6
 
 
 @intarsia.jit(out_idx=-1)
-def rms_norm(width, block_rows=4, threads=128, dtype="float32"):
+def rms_norm(width: int, block_rows: int = 4, threads: int = 128, dtype: str = "float32") -> T.PrimFunc:
     rows = T.dynamic("rows")
 
     @T.prim_func
@@ -34,7 +34,7 @@ def rms_norm(width, block_rows=4, threads=128, dtype="float32"):
     return main
 
 
-def reference(x, gain):
+def reference(x: np.ndarray, gain: np.ndarray) -> np.ndarray:
     x = np.float64(x)
     return x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + EPSILON) * np.float64(gain)
 

@@ -24,7 +24,18 @@ def partial_product(A, B, top, left, part, parts, tile, num_stages):
 
 
 @intarsia.jit(out_idx=-1)
-def split_k(M, N, K, parts=4, block_M=64, block_N=64, block_K=32, num_stages=2, threads=128, dtype="float32"):
+def split_k(
+    M: int,
+    N: int,
+    K: int,
+    parts: int = 4,
+    block_M: int = 64,
+    block_N: int = 64,
+    block_K: int = 32,
+    num_stages: int = 2,
+    threads: int = 128,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     """Adds the shares atomically to a result that starts as zeros. The last bits may differ between runs."""
 
     @T.prim_func
@@ -39,8 +50,17 @@ def split_k(M, N, K, parts=4, block_M=64, block_N=64, block_K=32, num_stages=2, 
 
 @intarsia.jit(out_idx=[-2, -1])
 def ordered_split_k(
-    M, N, K, parts=4, block_M=64, block_N=64, block_K=32, num_stages=2, threads=128, dtype="float32"
-):
+    M: int,
+    N: int,
+    K: int,
+    parts: int = 4,
+    block_M: int = 64,
+    block_N: int = 64,
+    block_K: int = 32,
+    num_stages: int = 2,
+    threads: int = 128,
+    dtype: str = "float32",
+) -> T.PrimFunc:
     """Returns the shares, and their sum in order by a second kernel. All runs give the same bits."""
 
     @T.prim_func
@@ -66,7 +86,7 @@ def ordered_split_k(
     return main
 
 
-def reference(a, b):
+def reference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.float64(a) @ np.float64(b)
 
 

@@ -23,7 +23,7 @@ class Case:
     tensors: dict[str, tuple[tuple[int | str, ...], str]]
     """The shape and type of each parameter. The kernel returns those whose names start with "result"."""
     body: str
-    """Besides `T`, it may call `each_thread`: the body of a `for` over that is one statement of all threads."""
+    """Besides `T`, it may call `each_thread`: a `for` over that is one statement of all threads."""
     targets: list[str]
     sizes: dict[str, int] = field(default_factory=dict)
     """The values of the free sizes."""

@@ -246,7 +246,8 @@ class Language:
     def _atomic(self, kind: str, target: Any, value: Any) -> None:
         if isinstance(value, Buffer):
             source, target = _pair(value, target)
-            return self._combine(kind, np.array([target.read(), source.read().reshape(target.shape)]), target)
+            self._combine(kind, np.array([target.read(), source.read().reshape(target.shape)]), target)
+            return
         dtype = target.buffer.dtype
         total = _COMBINERS[kind](target, self.cast(value, dtype)).item()
         # What other orders would reach is not known, so a half must keep well clear of rounding.

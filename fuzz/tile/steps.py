@@ -231,10 +231,10 @@ def scatter(p: Program) -> None:
     """Atomics at any subscripts, from a parallel loop or from every thread."""
     target = _atomic_target(p)
     source = p.written(p.pick(target))
-    with _each_element(p, source.shape) if p.chance(0.6) else _each_thread(p) as axes:
-        with _maybe_guarded(p, axes, target):
-            own = f"{target.name}[{p.subscripts(target.shape, axes, target)}]"
-            p.emit(f"{_atomic(p)}({own}, {p.value(axes, target, 1)})")
+    loop = _each_element(p, source.shape) if p.chance(0.6) else _each_thread(p)
+    with loop as axes, _maybe_guarded(p, axes, target):
+        own = f"{target.name}[{p.subscripts(target.shape, axes, target)}]"
+        p.emit(f"{_atomic(p)}({own}, {p.value(axes, target, 1)})")
     p.written(target)
 
 

@@ -24,8 +24,6 @@ Source = StrPath | bytes | bytearray | memoryview | ModelProto
 
 
 @overload
-def compile(model: PrimFunc, out_idx: int | Sequence[int] | None = None, **options: Any) -> Kernel: ...
-@overload
 def compile(
     model: Source,
     *,
@@ -38,6 +36,8 @@ def compile(
     disable: Iterable[str] = ...,
     cache: bool = ...,
 ) -> Model: ...
+@overload
+def compile(model: PrimFunc, out_idx: int | Sequence[int] | None = None, **options: Any) -> Kernel: ...
 def compile(model: Source | PrimFunc, *arguments: Any, **options: Any) -> Model | Kernel:
     """Compiles an ONNX model; or a `T.prim_func`, with the options of `jit`.
 

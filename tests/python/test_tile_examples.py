@@ -2,10 +2,19 @@
 
 import numpy as np
 import pytest
-from tile_devices import on_each_kind_of_device, on_every_device
+from tile_devices import CUDA, on_each_kind_of_device, on_every_device, simulated
 
 import intarsia
-from examples.tile import attention, convolution, dequantize_gemm, gemm, rms_norm, split_k
+from examples.tile import (
+    attention,
+    convolution,
+    dequantize_gemm,
+    dequantize_gemv,
+    gemm,
+    matmul,
+    rms_norm,
+    split_k,
+)
 
 M, N, K = 33, 47, 961
 
@@ -21,7 +30,7 @@ def check(rng):
         inputs = []
         for _, dtype, declared in kernel.inputs:
             shape = [extent if isinstance(extent, int) else free_size for extent in declared]
-            values = rng.standard_normal(shape) if dtype.is_float else rng.integers(0, 256, shape)
+            values = rng.standard_normal(shape) if dtype.is_float else rng.integers(0, 2**32, shape)
             inputs.append(values.astype(dtype))
         results = kernel(*inputs)
         expected = reference(*inputs)
@@ -96,3 +105,22 @@ def test_rms_norm(check, device, dtype, width):
 @pytest.mark.parametrize(("name", "dtype"), [("split_k", "float32"), ("ordered_split_k", "float16")])
 def test_split_k(check, device, name, dtype):
     check(getattr(split_k, name), split_k.reference, device, M, N, K, dtype=dtype)
+
+
+@on_every_device
+@in_both_precisions
+def test_dequantize_gemv(check, device, dtype):
+    check(dequantize_gemv.dequantize_gemv, dequantize_gemv.reference, device, N, K, 4, 16, dtype=dtype)
+
+
+@pytest.mark.parametrize("device", [CUDA, simulated("cuda:sm_90")])
+@pytest.mark.parametrize("blocks", [(128, 128, 64, 4, 256), (64, 32, 32, 3, 128), (128, 16, 16, 1, 128)])
+@pytest.mark.parametrize("depth", [161, 320])
+def test_products_of_warp_groups(check, device, blocks, depth):
+    """Each number of stages waits in its own way, and each width has its own swizzle."""
+    check(matmul.matmul, matmul.reference, device, 130, 48, depth, *blocks, dtype="float16", staged=True)
+
+
+@pytest.mark.parametrize("device", [CUDA, simulated("cuda:sm_90")])
+def test_attention_by_warp_groups(check, device):
+    check(attention.attention, attention.reference, device, 1, 1, 200, 64, 128, 64, 2, 256, dtype="float16")

@@ -167,10 +167,13 @@ class Inference {
     for (const Touch& use : uses_.at(spread)) {
       const auto fragment = partitions_.find(use.buffer());
       const Exprs element = index::Substitution(spread->axes, point)(use.subscripts());
+      const auto is_at_hand = [&](const Partition& own) {
+        return own == loop.project(spread->axes, use.subscripts()) ||
+               (own.holds(thread_, element) && !depends_on(own.register_of(element), thread_));
+      };
       const bool fits =
           fragment != partitions_.end() && !use.op->is(kAtomic) &&
-          product(extents(spread->axes)).is_constant() && fragment->second.holds(thread_, element) &&
-          !depends_on(fragment->second.register_of(element), thread_) &&
+          product(extents(spread->axes)).is_constant() && is_at_hand(fragment->second) &&
           (!use.writes() ||
            (may_write && replicas_agree(fragment->second, use.op->is(kAccumulate) ? element : point)));
       if (!fits) misfits_.insert(use.buffer());

@@ -72,7 +72,9 @@ Partition outer_products(int64_t m, int64_t n, int64_t threads) {
       if (n % run != 0 || cost >= least) continue;
       least = cost;
       best = {};
-      prepend(best.threads, {{0, threads / columns}, {1, columns, run}});
+      // A loop over an axis of one element has no counter that a digit could follow.
+      prepend(best.threads, {{m > 1 ? 0 : Partition::kReplica, threads / columns},
+                             {n > 1 ? 1 : Partition::kReplica, columns, run}});
       prepend(best.registers, {{1, run}});
     }
   }

@@ -76,7 +76,9 @@ class Pipeliner {
     const bool reads_inputs = std::ranges::all_of(touches(copy.regions[0]), [&](const Touch& touch) {
       return touch.op == store || is_read_only(*touch.buffer());
     });
-    return reads_inputs && std::ranges::all_of(free_variables(*store), is_steady) &&
+    // Its readers keep the buffer's memory from being reused while a copy is under way.
+    return reads_inputs && std::ranges::contains(later, store->operand(0), &Touch::buffer) &&
+                   std::ranges::all_of(free_variables(*store), is_steady) &&
                    std::ranges::all_of(free_variables(copy), is_steady) && std::ranges::all_of(all_, is_fine)
                ? store->operand(0)
                : nullptr;
