@@ -18,7 +18,7 @@ Values Group::inputs() const {
   Values found;
   for (const Value& member : members) {
     for (const ir::Operand& operand : member->operands) {
-      if (std::ranges::count(members, operand.value) + !std::ranges::contains(found, operand.value)) {
+      if (!std::ranges::contains(members, operand.value) && !std::ranges::contains(found, operand.value)) {
         found.push_back(operand.value);
       }
     }

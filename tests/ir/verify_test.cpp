@@ -105,7 +105,7 @@ TEST(Verify, GraphOps) {
   expect_refused(
       graph::dialect(), kTensors,
       {{"%a: f32[4] = view (i < 4) %x[i, 0]", "a map has a result for each axis of its operand"},
-       {"%a: i32[4] = index (i < 4) {i}", "an index is int64 over its axes"},
+       {"%a: f32[4] = index (i < 4) {i}", "an index is int32 or int64 over its axes"},
        {R"(output %x, %x {"y"})", "an output is one whole value"},
        {"%a: f32[4] = view (i < 4, j < 2) %x[i]", "wrong number of axes"},
        {"%a: f32[4] = view (i < 4)", "an operand is missing"},
@@ -141,7 +141,7 @@ TEST(Verify, KernelStructure) {
                   {"if %one {}", "a condition is one bool"},
                   {"%a: bool = test (lane < 4) {lane >= 1}", "a test is a bool per lane"},
                   {"let {1}", "a let has one axis"},
-                  {R"(bind (i < 4) %one {"bad"})", "a bind gives one axis an int64"}});
+                  {R"(bind (i < 4) %one {"bad"})", "a bind gives one axis an int32 or int64"}});
 }
 
 TEST(Verify, KernelValues) {
@@ -178,7 +178,7 @@ TEST(Verify, AMissingOperandIsABrokenRule) {
 TEST(Verify, TheBuilderChecksEachOpAsItIsAdded) {
   Builder builder;
   const auto add = [&] { builder.add({.def = &kIndex, .payload = Expr(1)}); };
-  EXPECT_THAT(add, ThrowsMessage<InternalError>(HasSubstr("an index is int64 over its axes")));
+  EXPECT_THAT(add, ThrowsMessage<InternalError>(HasSubstr("an index is int32 or int64 over its axes")));
   EXPECT_TRUE(builder.finish().body.empty());
 }
 

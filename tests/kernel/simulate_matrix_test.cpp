@@ -86,14 +86,14 @@ std::string warp_product(const machine::MatrixInstruction& mma, bool is_transpos
       %b: {type}[{half} / 2] = buffer.local {{"A"}}
       %c: {sum}[4] = buffer.local {{"A"}}
       thread (t < 64) block (g < 1)
-      async {{
+      async.copies {{
         copy_async (l < {half}) %sa[t * {half} + l], %ga[t * {half} + l]
         %early: bool = test {{15 >= t}}
         if %early {{ copy_async (l < {half}) %sb[t * {half} + l], %gb[t * {half} + l] }}
       }}
       %zero: {sum}[4] = constant {{0, 0, 0, 0}}
       store.contiguous (l < 4) %c[l], %zero
-      wait {{0}}
+      wait.copies {{0}}
       barrier
       load_matrices.plain %a[0], %sa[(t / 32 * 16 + t % 16) * {k} + t / 16 % 2 * {half}] {{4}}
       {load_b}

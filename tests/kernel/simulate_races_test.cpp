@@ -71,8 +71,8 @@ TEST(SimulatedRaces, CrossBuffersThatOverlap) {
 const std::string kCopies = R"(
     %s: i32[32] = buffer.shared {"A"}
     %inside: bool = test {2 >= t}
-    async { copy_async (l < 4) %s[t * 4 + l], %x[t * 4 + l + 100] from "k.py:2" }
-    async { copy_async (l < 4) %s[t * 4 + l + 16], %x[t * 4 + l + 2036], %inside from "k.py:3" }
+    async.copies { copy_async (l < 4) %s[t * 4 + l], %x[t * 4 + l + 100] from "k.py:2" }
+    async.copies { copy_async (l < 4) %s[t * 4 + l + 16], %x[t * 4 + l + 2036], %inside from "k.py:3" }
 )";
 
 std::string copy_out(const std::string& subscript) {
@@ -80,23 +80,24 @@ std::string copy_out(const std::string& subscript) {
 }
 
 TEST(SimulatedCopies, ArriveGroupByGroup) {
-  EXPECT_THAT(kBlock.run(kCopies + "wait {1}" + copy_out("t * 4")).first(4), ElementsAre(100, 104, 108, 112));
-  EXPECT_THAT(kBlock.run(kCopies + "wait {0} barrier" + copy_out("31 - t * 4")).first(4),
+  EXPECT_THAT(kBlock.run(kCopies + "wait.copies {1}" + copy_out("t * 4")).first(4),
+              ElementsAre(100, 104, 108, 112));
+  EXPECT_THAT(kBlock.run(kCopies + "wait.copies {0} barrier" + copy_out("31 - t * 4")).first(4),
               ElementsAre(0, 2047, 2043, 2039));
-  kBlock.expect_error(kCopies + "wait {1} barrier" + copy_out("t * 4 + 16"),
+  kBlock.expect_error(kCopies + "wait.copies {1} barrier" + copy_out("t * 4 + 16"),
                       "which thread 0 copies to at k.py:3 and has not waited for");
   kBlock.expect_error(kCopies + "store.scalar %s[t * 4], %one", "has not waited for");
 }
 
 TEST(SimulatedCopies, ReachOtherThreadsAtTheBarrierAfterTheWait) {
-  kBlock.expect_error(kCopies + "barrier wait {0}" + copy_out("0"),
+  kBlock.expect_error(kCopies + "barrier wait.copies {0}" + copy_out("0"),
                       "which thread 0 copies to at k.py:2 with no barrier since it waited");
 }
 
 TEST(SimulatedCopies, MustNotOvertakeReads) {
-  kBlock.expect_error(kCopies + R"(wait {0} barrier
+  kBlock.expect_error(kCopies + R"(wait.copies {0} barrier
       %v: i32 = load.scalar %s[15 - t] from "k.py:6"
-      async { copy_async (l < 4) %s[t * 4 + l], %x[l] })",
+      async.copies { copy_async (l < 4) %s[t * 4 + l], %x[l] })",
                       "reads at k.py:6 with no barrier");
 }
 

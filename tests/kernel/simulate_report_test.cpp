@@ -68,7 +68,7 @@ TEST(SimulationReport, CountsSectorsByLine) {
 TEST(SimulationReport, AddsUpAndPrintsAsJson) {
   const std::string copy = R"(
       %s: i32[1024] = buffer.shared {"A"}
-      async { copy_async (l < 4) %s[t * 8 + l], %x[t * 4 + l] from "k.py:2" }
+      async.copies { copy_async (l < 4) %s[t * 8 + l], %x[t * 4 + l] from "k.py:2" }
       barrier)";
   kernel::SimulationReport report = kWarp.run(copy).report;
   report += kWarp.run(copy).report;

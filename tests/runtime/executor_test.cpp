@@ -97,7 +97,7 @@ TEST(Executor, RefusesOutputsThatOverlapEachOther) {
   const Tensor x = counting({2, kWidth});
   const Tensor y = counting({2, kWidth});
   EXPECT_THAT([&] { Executor(program).run_into({&x, 1}, std::array{y, y}); },
-              refuses_with("outputs 'y' and 'z' were given the same memory"));
+              refuses_with(R"(outputs "y" and "z" were given the same memory)"));
 }
 
 TEST(Executor, AlignsWhatKernelsReceive) {

@@ -62,10 +62,9 @@ TEST_F(Format, KeepsAProgramThatDoesNothing) {
 TEST_F(Format, RefusesOtherFiles) {
   EXPECT_THAT([&] { load_program(folder_ / "absent"); }, refuses_with("No such file"));
   EXPECT_THAT([&] { load_program(folder_); }, refuses_with("not a regular file"));
+  std::string newer = saved_example();
   EXPECT_THAT(loading(""), refuses_with("is not a saved Intarsia program"));
   EXPECT_THAT(loading(std::string(500, 'x')), refuses_with("is not a saved Intarsia program"));
-
-  std::string newer = saved_example();
   newer[8] = 99;
   EXPECT_THAT(loading(newer), refuses_with<Unsupported>("format version 99"));
 }
