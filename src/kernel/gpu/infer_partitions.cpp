@@ -19,8 +19,7 @@ class Inference {
  public:
   Inference(const Function& kernel, const machine::Gpu& gpu)
       : gpu_(gpu), thread_(thread_of(kernel)), threads_(constant_value(thread_.extent())) {
-    for (const Value& op : kernel.find(kPartition))
-      partitions_.emplace(op->operand(0), Partition::parse(op->get<std::string>()));
+    partitions_ = partitions_of(kernel);
     collect(kernel.body, Divergence(kernel));
     for (const Value& gemm : gemms_) seed(*gemm);
     while (assign_next()) {

@@ -32,8 +32,7 @@ class ThreadMapper {
         thread_(thread_of(kernel)),
         registers_(builder_, thread_),
         shared_end_(shared_bytes(kernel)) {
-    for (const Value& op : kernel.find(kPartition))
-      partitions_[op->operand(0)] = Partition::parse(op->get<std::string>());
+    partitions_ = partitions_of(kernel);
   }
 
   Function run(const Function& kernel) {

@@ -10,8 +10,8 @@ namespace intarsia::kernel {
 /// is updated atomically. A store of whole words stays a store. One of a part of a word, which other threads
 /// may be writing too, becomes two atomics.
 ///
-///     store %0[i], %v      =>      atomic.and %0[i / 4], ~(255 << i % 4 * 8);  atomic.or %0[i / 4], %v << i
-///     % 4 * 8
+///     store %0[i], %v      =>      atomic.and %0[i / 4], ~(255 << i % 4 * 8)
+///                                  atomic.or %0[i / 4], %v << i % 4 * 8
 Function pack_words(const Function& kernel);
 
 }  // namespace intarsia::kernel

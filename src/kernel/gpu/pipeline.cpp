@@ -28,9 +28,8 @@ bool may_run_early(const Op& op) {
 class Pipeliner {
  public:
   Pipeliner(const Function& kernel, const machine::Gpu& gpu, int64_t most_stages)
-      : builder_(kernel), gpu_(gpu), all_(touches(kernel.body)) {
-    for (const Value& op : kernel.find(kPartition))
-      partitions_[op->operand(0)] = Partition::parse(op->get<std::string>());
+      : builder_(kernel), gpu_(gpu), all_(touches(kernel.body)), changing_(changing_variables(kernel)) {
+    partitions_ = partitions_of(kernel);
     ir::for_each_op(kernel.body, [&](const Value& op) {
       if (op->is(kPipeline)) plan(op, std::min(constant_value(op->get<Expr>()), most_stages));
     });
@@ -64,9 +63,9 @@ class Pipeliner {
     if (!copy.is(kSpread) || copy.regions[0].empty()) return nullptr;
     const Value& store = copy.regions[0].back();
     if (!store->is(kStore) || mask_of(*store) || store->operand(0)->variant != Memory::Shared) return nullptr;
-    const Variables inner = bound_variables(loop.regions[0]);
+
     const auto is_steady = [&](const Variable& v) {
-      return std::ranges::contains(copy.axes, v) || (v != loop.axes[0] && !std::ranges::contains(inner, v));
+      return std::ranges::contains(copy.axes, v) || !std::ranges::contains(changing_, v);
     };
     const std::vector<Touch> later = touches({statement + 1, loop.regions[0].end()});
     const auto is_fine = [&](const Touch& touch) {
@@ -156,6 +155,7 @@ class Pipeliner {
   Builder builder_;
   const machine::Gpu& gpu_;
   std::vector<Touch> all_;
+  Variables changing_;
   ir::ValueMap<Partition> partitions_;
   ir::ValueMap<Stages> plans_;
   /// The number of stages of each buffer that has them, and the copies that fill those.

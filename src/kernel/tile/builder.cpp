@@ -10,7 +10,7 @@
 #include "ir/rewriter.h"
 #include "ir/text.h"
 #include "ir/verify.h"
-#include "kernel/rearrange.h"
+#include "kernel/tile/find_reduction.h"
 
 namespace intarsia::kernel {
 namespace {
@@ -112,13 +112,6 @@ void check_sizes(const Function& kernel) {
       });
     }
   });
-}
-
-/// The value that `value` only widens.
-Value unwidened(const Value& value) {
-  return value->is(kApply, Scalar::Cast) && value->element() == arithmetic_type(value->operand(0)->element())
-             ? value->operand(0)
-             : value;
 }
 
 }  // namespace
@@ -252,7 +245,7 @@ void TileBuilder::close() {
   op.regions.resize(op.def->regions);
   if (op.is(kSpread) && !is_in_spread()) {
     flatten_nest(op);
-    written_in_spread_.clear();
+    left_by_spread_.merge(std::exchange(written_in_spread_, {}));
     carried_.clear();
   }
   add(std::move(op));
@@ -289,6 +282,7 @@ IndexMap TileBuilder::locate(const Tile& tile, const Exprs& point) const {
 }
 
 void TileBuilder::note_write(const Value& buffer) {
+  left_by_spread_.erase(buffer);
   if (buffer->variant != Memory::Local || !is_in_spread()) return;
   written_in_spread_.insert(buffer);
   check<InvalidInput>(knows_threads_ || !carried_.contains(buffer),
@@ -297,6 +291,9 @@ void TileBuilder::note_write(const Value& buffer) {
 }
 
 Term TileBuilder::read(const Tile& tile, const Exprs& point) {
+  check<InvalidInput>(knows_threads_ || !left_by_spread_.contains(tile.buffer),
+                      "each thread has its own copy of this variable, so it does not keep what a parallel "
+                      "loop assigned; use a reducer, or a shared buffer");
   if (is_in_spread() && !written_in_spread_.contains(tile.buffer)) carried_.insert(tile.buffer);
   const IndexMap place = locate(tile, point);
   const Value inside = mask(place.defined);
@@ -365,20 +362,28 @@ bool TileBuilder::write_as_reduction(const Tile& tile, const Exprs& point, const
   if (tells_apart(subscripts, axes) || tells_apart(Exprs{offset_of(indexed(tile.buffer, subscripts))}, axes))
     return false;
 
-  const auto function = (*value)->variant.as<Scalar>();
-  const bool commutes =
-      std::set{Scalar::Add, Scalar::Multiply, Scalar::Min, Scalar::Max, Scalar::And, Scalar::Or, Scalar::Xor}
-          .contains(function);
-  for (size_t own = 0; own < (commutes ? 2 : function == Scalar::Subtract); ++own) {
-    const auto read = reads_.find(unwidened((*value)->operand(own)));
-    if (read == reads_.end() || read->second.value != tile.buffer || read->second.map->results != subscripts)
-      continue;
-    const Value& other = (*value)->operand(1 - own);
-    accumulate(commutes ? function : Scalar::Add, tile, point,
-               commutes ? other : apply(Scalar::Negate, {other}));
-    return true;
-  }
-  return false;
+  const auto [uses_old, function, contribution] = find_contribution(*this, *value, [&](const Value& each) {
+    const auto read = reads_.find(each);
+    return read != reads_.end() && read->second.value == tile.buffer &&
+           read->second.map->results == subscripts;
+  });
+  if (function) accumulate(*function, tile, point, contribution);
+  // A branch may leave one iteration for each element, and a loaded subscript may differ in all.
+  const auto is_ignored = [&](const Variable& axis) {
+    return axis.extent() != 1 && !depends_on(subscripts, axis);
+  };
+  const auto is_loaded = [&](const Value& op) {
+    return op->is(kBind) && depends_on(subscripts, op->axes[0]);
+  };
+  const auto may_tell_apart = [&](const Region& region) {
+    return region.op.is(kIf) || std::ranges::any_of(region.before, is_loaded);
+  };
+  const bool is_unsure =
+      std::ranges::any_of(open_, may_tell_apart) || std::ranges::any_of(this->function().body, is_loaded);
+  check<InvalidInput>(function || !uses_old || is_unsure || std::ranges::none_of(axes, is_ignored),
+                      "several iterations of the parallel loop update this element, which they can only do "
+                      "as `x += ...` or the like with *, min, max, &, | or ^");
+  return function.has_value();
 }
 
 Value TileBuilder::update(const ir::OpDef& kind, ir::Variant variant, const Tile& tile, const Exprs& point,

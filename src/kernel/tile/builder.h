@@ -14,9 +14,6 @@ struct Parameter {
   bool is_number = false;
 };
 
-/// So that a size, rounded up to whole tiles, fits 32 bits.
-inline constexpr int64_t kLargestTileSize = (int64_t{1} << 31) - (1 << 16);
-
 /// Starts the name of each size, so that no loop has the same.
 inline constexpr std::string_view kSizePrefix = "n_";
 
@@ -112,6 +109,8 @@ class TileBuilder : public Builder {
   ir::ValueMap<ir::Operand> reads_;
   /// The local buffers that the open spread loop has written so far, and those that it read before that.
   std::unordered_set<Value> written_in_spread_, carried_;
+  /// Those whose last write was in a spread loop that has ended.
+  std::unordered_set<Value> left_by_spread_;
   bool knows_threads_ = false;
 };
 

@@ -21,11 +21,11 @@ using Uses = std::vector<Use>;
 
 class HazardFinder {
  public:
-  explicit HazardFinder(const Function& kernel) : divergence_(kernel), thread_(thread_of(kernel)) {
-    for (const Value& op : kernel.find(kPartition)) in_registers_.insert(op->operand(0));
-    ir::for_each_op(kernel.body, [&](const Value& op) {
-      if (!op->is(kFor, Loop::Parallel)) changing_.append_range(op->axes);
-    });
+  explicit HazardFinder(const Function& kernel)
+      : divergence_(kernel),
+        thread_(thread_of(kernel)),
+        changing_(changing_variables(kernel)),
+        in_registers_(partitions_of(kernel)) {
     Uses pending;
     visit(kernel.body, pending);
   }
@@ -51,8 +51,12 @@ class HazardFinder {
   }
 
   bool is_statement(const Value& op) const {
-    return op->regions.empty() || op->is(kSpread) || op->is(kAsync) || op->is(kFor, Loop::Vectorized) ||
-           divergence_.varies(op);
+    // One thread makes a store that is the same in all, and the others may have to wait for it.
+    const auto is_made_once = [&](const Value& inner) {
+      return inner->is(kStore) && inner->operand(0)->variant != Memory::Local && !divergence_.varies(inner);
+    };
+    return op->regions.empty() || op->is(kSpread) || op->is(kAsync) || divergence_.varies(op) ||
+           (op->is(kFor, Loop::Vectorized) && !any_op(op->regions[0], is_made_once));
   }
 
   /// Whether two uses with equal subscripts meet only in one thread.
@@ -105,9 +109,9 @@ class HazardFinder {
 
   Divergence divergence_;
   Variable thread_;
-  /// The variables that may differ between two uses in one block.
   Variables changing_;
-  std::unordered_set<Value> in_registers_, guarded_;
+  ir::ValueMap<Partition> in_registers_;
+  std::unordered_set<Value> guarded_;
 };
 
 }  // namespace

@@ -35,6 +35,14 @@ using Write = std::function<void(const Tile& target, const Exprs& point, const T
 void transfer(TileBuilder& builder, const Tile& source, const Tile& target, const Write& write) {
   const bool has_same_rank = source.map.domain.size() == target.map.domain.size() &&
                              source.squeeze().shape() != target.squeeze().shape();
+  if (source.buffer == target.buffer && source.map != target.map && product(source.shape()).is_constant()) {
+    // The two may overlap.
+    const Tile staged =
+        builder.allocate(is_private(source) || builder.is_in_spread() ? Memory::Local : Memory::Fragment,
+                         {source.element, source.shape()});
+    copy(builder, source, staged);
+    return transfer(builder, staged, target, write);
+  }
   const Tile from = has_same_rank ? source : source.squeeze();
   const Tile to = has_same_rank ? target : target.squeeze();
   const auto may_agree = [](const Expr& a, const Expr& b) {

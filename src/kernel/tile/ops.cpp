@@ -63,6 +63,21 @@ const ir::OpDef kRaster{
 
 Variable thread_of(const Function& kernel) { return kernel.find(kThread).at(0)->axes[0]; }
 
+ir::ValueMap<Partition> partitions_of(const Function& kernel) {
+  ir::ValueMap<Partition> partitions;
+  for (const Value& op : kernel.find(kPartition))
+    partitions.emplace(op->operand(0), Partition::parse(op->get<std::string>()));
+  return partitions;
+}
+
+Variables changing_variables(const Function& kernel) {
+  Variables changing;
+  ir::for_each_op(kernel.body, [&](const Value& op) {
+    if (!op->is(kFor, Loop::Parallel)) changing.append_range(op->axes);
+  });
+  return changing;
+}
+
 ElementType arithmetic_type(ElementType type) {
   if (info(type).bits >= 32) return type;
   return is_float(type) ? ElementType::F32 : ElementType::I32;

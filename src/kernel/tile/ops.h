@@ -44,6 +44,12 @@ extern const ir::OpDef kRaster;
 /// The variable of a kernel's `thread` op.
 Variable thread_of(const Function& kernel);
 
+/// What a kernel's `partition` ops say.
+ir::ValueMap<Partition> partitions_of(const Function& kernel);
+/// The variables that may take several values in one block: all but the sizes and the block's place in the
+/// grid.
+Variables changing_variables(const Function& kernel);
+
 /// Whether an op needs all the threads of its block.
 inline bool is_collective(const Op& op) { return op.is(kBarrier) || op.is(kSpread) || op.is(kGemm); }
 /// Whether an op stands at the top level, and says something about the whole kernel.

@@ -10,8 +10,9 @@ namespace intarsia::kernel {
 /// becomes a load and a store, and where that cannot be shown, an atomic.
 ///
 ///     spread (i, j) { accumulate.add %y[b * 4 + i], %v }
-///     =>      spread (i) { store %p[i], 0 }  spread (i, j) { accumulate.add %p[i], %v }  spread (i) {
-///     atomic.add %y[b * 4 + i], %p[i] }
+///     =>      spread (i) { store %p[i], 0 }
+///             spread (i, j) { accumulate.add %p[i], %v }
+///             spread (i) { atomic.add %y[b * 4 + i], %p[i] }
 Function split_reductions(const Function& kernel);
 
 }  // namespace intarsia::kernel

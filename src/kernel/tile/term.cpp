@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <set>
+#include <utility>
 
 #include "kernel/tile/ops.h"
 #include "support/text.h"
@@ -14,8 +16,6 @@ namespace {
 
 using enum ElementType;
 using Terms = std::vector<Term>;
-
-constexpr int kLoadedIndexBits = 30;
 
 std::optional<int64_t> as_integer(const Term& term) {
   const auto* e = std::get_if<Expr>(&term);
@@ -31,12 +31,6 @@ Expr margin(const Predicate& predicate) {
 
 Expr as_bit(const Predicate& predicate) { return select(margin(predicate), 1, 0); }
 
-bool fits(int64_t value, ElementType type) {
-  // A mask of 32 bits suits either sign.
-  return info(type).bits == 64 ||
-         (value >= std::numeric_limits<int32_t>::min() && value <= std::numeric_limits<uint32_t>::max());
-}
-
 ElementType common_type(std::span<const Term> terms) {
   const auto rank = [](ElementType type) {
     return std::tuple(is_float(type), info(type).bits, info(type).kind == ElementKind::Unsigned);
@@ -44,6 +38,17 @@ ElementType common_type(std::span<const Term> terms) {
   ElementType common = I32;
   for (const Term& term : terms) common = std::ranges::max(common, arithmetic_type(type_of(term)), {}, rank);
   return common;
+}
+
+/// A constant of 32 bits, such as a mask, leaves the other operands their type if that cannot change the low
+/// bits.
+ElementType operand_type(Scalar function, const Terms& terms) {
+  using enum Scalar;
+  Terms typed = terms;
+  std::erase_if(typed,
+                [](const Term& term) { return std::in_range<uint32_t>(as_integer(term).value_or(-1)); });
+  const bool ignores_sign = std::set{Add, Subtract, Multiply, And, Or, Xor}.contains(function);
+  return common_type(ignores_sign || common_type(typed) == U32 ? typed : terms);
 }
 
 /// A constant in place of a function of constants.
@@ -70,7 +75,7 @@ class Calculator {
     const bool are_bools = std::ranges::all_of(in, [](const Term& term) { return type_of(term) == Bool; });
     if (const auto folded = is_logic && are_bools ? on_conditions(function, in) : on_indices(function, in))
       return *folded;
-    ElementType type = is_logic && are_bools ? Bool : common_type(in);
+    ElementType type = is_logic && are_bools ? Bool : operand_type(function, in);
     if (!row.integer && !is_float(type)) type = F32;
     Values operands;
     for (const Term& term : in) operands.push_back(to_value(builder_, term, type));
@@ -132,6 +137,9 @@ class Calculator {
     if (whole)
       return c(Scalar::Multiply,
                {power(c(Scalar::Multiply, {x, x}), Expr(*whole / 2)), power(x, Expr(*whole % 2))});
+    if (!is_float(common_type(Terms{x, y}))) return integer_power(x, y);
+    if (as_integer(x) == 2 || (std::holds_alternative<double>(x) && std::get<double>(x) == 2))
+      return c(Scalar::Exp2, {y});
     const Term is_whole = c(Scalar::Equal, {c(Scalar::Floor, {y}), y});
     const Term size =
         c(Scalar::Exp,
@@ -140,6 +148,33 @@ class Calculator {
     const Term result =
         choose(c(Scalar::And, {is_odd, c(Scalar::Less, {x, 0.0})}), c(Scalar::Negate, {size}), size);
     return choose(c(Scalar::Equal, {y, 0.0}), 1.0, result);
+  }
+
+  /// By squaring. Higher bits of the exponent would only overflow, and a negative one gives 0.
+  Term integer_power(const Term& x, const Term& y) const {
+    const Calculator& c = *this;
+    const ElementType type = common_type(Terms{x, y});
+    Term square = to_value(builder_, x, type);
+    Term result = to_value(builder_, Expr(1), type);
+    for (int64_t bit = 1; bit < 64; bit *= 2) {
+      result = choose(c(Scalar::And, {to_value(builder_, y, type), Expr(bit)}),
+                      c(Scalar::Multiply, {result, square}), result);
+      square = c(Scalar::Multiply, {square, square});
+    }
+    return choose(
+        c(Scalar::And, {c(Scalar::Less, {y, Expr(0)}), c(Scalar::Less, {Expr(1), c(Scalar::Abs, {x})})}),
+        Expr(0), result);
+  }
+
+  /// The nearest power of two is taken out first, so that the result is exact for those.
+  Term log_two(const Term& x) const {
+    const Calculator& c = *this;
+    const auto roughly = [&](const Term& y) {
+      return c(Scalar::Multiply, {c(Scalar::Log, {y}), std::numbers::log2e});
+    };
+    const Term power = c(Scalar::Min, {c(Scalar::Max, {c(Scalar::Round, {roughly(x)}), -126.0}), 125.0});
+    return c(Scalar::Add,
+             {power, roughly(c(Scalar::Multiply, {x, c(Scalar::Exp2, {c(Scalar::Negate, {power})})}))});
   }
 
   /// `log(u) * x / (u - 1)`, with `u = 1 + x`, makes up for the rounding of the sum.
@@ -237,7 +272,7 @@ const std::array kFunctions = std::to_array<TermFunction>({
     {"exp2", 1, FORMULA(c(Exp2, {x}))},
     {"exp10", 1, FORMULA(c(Exp, {c(Multiply, {x, std::numbers::ln10})}))},
     {"log", 1, FORMULA(c(Log, {x}))},
-    {"log2", 1, FORMULA(c(Multiply, {c(Log, {x}), std::numbers::log2e}))},
+    {"log2", 1, FORMULA(c.log_two(x))},
     {"log10", 1, FORMULA(c(Multiply, {c(Log, {x}), std::numbers::log10e}))},
     {"log1p", 1, FORMULA(c.log_one_plus(x))},
     {"sqrt", 1, FORMULA(c(Sqrt, {x}))},
@@ -258,26 +293,40 @@ const std::array kFunctions = std::to_array<TermFunction>({
     {"isfinite", 1, FORMULA(c(Less, {c(Abs, {x}), kInfinity}))},
 });
 
-/// A variable is never negative, so a signed value is the difference of two.
-Expr bind_index(Builder& builder, const Value& value) {
+/// Binds a multiple of `unit`, clamped to where it is outside any tensor. A variable is never negative, so a
+/// signed value is the difference of two.
+Expr bind_index(Builder& builder, const Value& value, int64_t unit) {
   const ElementType type = arithmetic_type(value->element());
-  const bool is_signed = info(value->element()).kind == ElementKind::Signed;
-  const int64_t most = int64_t{1} << std::min(info(value->element()).bits, kLoadedIndexBits);
-  const auto constant = [&](int64_t number) { return builder.scalar(type, ir::Number{.integer = number}); };
-  const auto clamped = [&](int64_t low, int64_t high) {
-    return builder.cast(
-        builder.apply(Max, {builder.apply(Min, {builder.cast(value, type), constant(high)}), constant(low)}),
-        I32);
+  const int bits = info(value->element()).bits;
+  const int64_t most = (bits == 32 ? kLargestTileSize : int64_t{1} << std::min(bits, 40)) / unit;
+  const auto with = [&](Scalar function, const Value& x, int64_t number) {
+    return builder.apply(function, {x, builder.scalar(type, ir::Number{.integer = number})});
   };
-  const Expr above = builder.bind(clamped(0, most), most + 1, "");
-  return is_signed ? above - builder.bind(builder.apply(Negate, {clamped(-most, 0)}), most + 1, "") : above;
+  const Value wide = builder.cast(value, type);
+  const Value units = unit == 1 ? wide : with(ShiftRight, wide, std::countr_zero<uint64_t>(unit));
+  const auto bind = [&](const Value& x) -> Expr {
+    return builder.bind(builder.cast(x, bits == 64 ? I64 : I32), most + 1, "");
+  };
+  if (info(value->element()).kind != ElementKind::Signed) return bind(with(Min, units, most)) * unit;
+  const Expr above = bind(with(Max, with(Min, units, most), 0));
+  return (above - bind(builder.apply(Negate, {with(Max, with(Min, units, 0), -most)}))) * unit;
+}
+
+/// Null unless the value is an index or a constant that could not make up for a clamp.
+std::optional<Expr> as_offset(const Value& value) {
+  constexpr int64_t kLargestOffset = 1 << 15;
+  if (value->is(kIndex)) return value->get<Expr>();
+  const int64_t number =
+      value->is(kConstant) ? ir::to_numbers(value->get<Tensor>())[0].integer : kLargestOffset;
+  return number > -kLargestOffset && number < kLargestOffset ? std::optional<Expr>(number) : std::nullopt;
 }
 
 }  // namespace
 
 ElementType type_of(const Term& term) {
   if (const auto* value = std::get_if<Value>(&term)) return (*value)->element();
-  if (std::holds_alternative<Expr>(term)) return fits(as_integer(term).value_or(0), I32) ? I32 : I64;
+  if (std::holds_alternative<Expr>(term))
+    return std::in_range<int32_t>(as_integer(term).value_or(0)) ? I32 : I64;
   return std::holds_alternative<Predicate>(term) ? Bool : F32;
 }
 
@@ -329,16 +378,21 @@ Expr to_index(Builder& builder, const Term& term) {
   const auto& value = std::get<Value>(term);
   if (value->is(kIndex)) return value->get<Expr>();
   if (value->is(kConstant)) return ir::to_numbers(value->get<Tensor>())[0].integer;
-  const auto operand = [&](size_t i) { return to_index(builder, value->operand(i)); };
-  // Looking through the arithmetic shows which lanes are consecutive.
-  if (ir::is_index_type(value->element())) {
-    const bool is_scaled = value->is(kApply, Multiply) &&
-                           (value->operand(0)->operands.empty() || value->operand(1)->operands.empty());
-    if (value->is(kApply, Add) || value->is(kApply, Subtract) || is_scaled)
-      return *describe(value->variant.as<Scalar>()).symbolic({operand(0), operand(1)});
-    if (value->is(kApply, Cast) && !is_float(value->operand(0)->element())) return operand(0);
+  // Looking through the arithmetic shows which lanes are consecutive, and how they are aligned.
+  int64_t unit = 1;
+  for (size_t side = 0;
+       side < value->operands.size() && value->is(kApply) && ir::is_index_type(value->element()); ++side) {
+    const Value& operand = value->operand(side);
+    if (value->variant == Cast && !is_float(operand->element()) &&
+        info(operand->element()).bits < info(value->element()).bits)
+      return to_index(builder, operand);
+    const std::optional<Expr> offset = as_offset(operand);
+    if (offset && value->variant == Add) return *offset + to_index(builder, value->operand(1 - side));
+    if (offset && value->variant == Subtract)
+      return (*offset - to_index(builder, value->operand(1 - side))) * (side == 0 ? 1 : -1);
+    if (offset && value->variant == Multiply) unit = std::min<int64_t>(alignment(*offset), 16);
   }
-  return bind_index(builder, value);
+  return bind_index(builder, value, unit);
 }
 
 }  // namespace intarsia::kernel

@@ -7,6 +7,9 @@
 
 namespace intarsia::kernel {
 
+/// So that a size, rounded up to whole tiles, fits 32 bits.
+inline constexpr int64_t kLargestTileSize = (int64_t{1} << 31) - (1 << 16);
+
 /// A scalar of the tile language. Integers and conditions that follow from indices alone stay expressions, so
 /// that passes can reason about them. A constant has no type until it meets a value.
 using Term = std::variant<Expr, Predicate, double, Value>;
@@ -29,9 +32,8 @@ Term convert(Builder& builder, const Term& term, ElementType type);
 /// The same bits as another type of the same width.
 Term reinterpret(Builder& builder, const Term& term, ElementType type);
 
-/// An integer as an index expression. What was loaded from memory is bound to a variable, and first clamped
-/// to
-/// +-2^30. Throws InvalidInput for a float.
+/// An integer as an index expression, in which what was loaded from memory is bound to variables.
+/// Throws InvalidInput for a float.
 Expr to_index(Builder& builder, const Term& term);
 
 }  // namespace intarsia::kernel

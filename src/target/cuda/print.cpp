@@ -126,8 +126,14 @@ class CudaPrinter final : public SourcePrinter {
             "template <class T>\n__device__ __forceinline__ T divide(T a, T b) {\n  return b == 0 ? 0 : "
             "(T)-1 < 0 && b == (T)-1 ? (T)(0ull - a) : a / b;\n}");
         return call("divide<" + type_name(type) + ">", in);
+      // Only unsigned arithmetic wraps.
+      case Scalar::Add:
+      case Scalar::Subtract:
+      case Scalar::Multiply:
+        return convert(fmt::format("({} {} {})", convert(in[0], bits), operator_of(function, type), in[1]),
+                       type);
       case Scalar::MultiplyAdd:
-        return fmt::format("({} * {} + {})", in[0], in[1], in[2]);
+        return convert(fmt::format("({} * {} + {})", convert(in[0], bits), in[1], in[2]), type);
       case Scalar::ShiftLeft:
         return convert(fmt::format("({} << {})", convert(in[0], bits), count), type);
       case Scalar::ShiftRight:
@@ -147,6 +153,9 @@ class CudaPrinter final : public SourcePrinter {
   }
 
   Text apply(const Op& op, int64_t lane, const Lanes& in) override {
+    const bool may_overflow =
+        info(op.element()).kind == ElementKind::Signed && op.variant.as<Scalar>() <= Scalar::Multiply;
+    if (const Text plain = may_overflow ? "" : infix(op, in); !plain.empty()) return plain;
     if (builds_float(op)) {
       const Op& bits = *op.operand(0);
       return bitcast(call(ptx::and_or(), {operand(*bits.operand(0), 0, lane),
@@ -243,9 +252,7 @@ class CudaPrinter final : public SourcePrinter {
     const ElementType used = needs_sign ? type : integer_like(type, ElementKind::Unsigned);
     Lanes in{fmt::format("({}*)&{}", type_name(used), element(*op))};
     for (size_t i = 1; i < (is_swap ? 3 : 2); ++i) in.push_back(bitcast(operand(*op, i), type, used));
-    Text function(is_swap ? "CAS" : describe(op->variant.as<Scalar>()).name);
-    function[0] = static_cast<char>(std::toupper(function[0]));
-    const Text old = bitcast(call("atomic" + function, in), used, type);
+    const Text old = bitcast(call(is_swap ? "atomicCAS" : atomic_name(*op), in), used, type);
     return define(op, !is_swap && kernel::mask_of(*op) ? choose(mask(*op), old, "0") : old);
   }
 

@@ -15,10 +15,15 @@ using ir::Scalar;
 /// A longer expression gets a name, even if it is used once.
 constexpr size_t kLongestInline = 60;
 
-std::string_view operator_of(const ir::Op& op) {
-  const ElementType type = op.operands.back().value->element();
+index::Substitution at_lane(const ir::Op& op, int64_t lane) {
+  return {op.axes, ir::Exprs(op.axes.size(), lane)};
+}
+
+}  // namespace
+
+std::string_view operator_of(Scalar function, ElementType type) {
   // clang-format off
-  switch (op.variant.as<Scalar>()) {
+  switch (function) {
     case Scalar::Add:       return "+";
     case Scalar::Subtract:  return "-";
     case Scalar::Multiply:  return "*";
@@ -34,11 +39,16 @@ std::string_view operator_of(const ir::Op& op) {
   // clang-format on
 }
 
-index::Substitution at_lane(const ir::Op& op, int64_t lane) {
-  return {op.axes, ir::Exprs(op.axes.size(), lane)};
+std::string infix(const ir::Op& apply, const std::vector<std::string>& operands) {
+  const std::string_view symbol =
+      operator_of(apply.variant.as<Scalar>(), apply.operands.back().value->element());
+  return symbol.empty() ? "" : fmt::format("({} {} {})", operands[0], symbol, operands[1]);
 }
 
-}  // namespace
+std::string atomic_name(const ir::Op& atomic) {
+  const std::string_view name = describe(atomic.variant.as<Scalar>()).name;
+  return fmt::format("atomic{:c}{}", std::toupper(name[0]), name.substr(1));
+}
 
 std::string bare(const std::string& expression) {
   int depth = 0;
@@ -177,9 +187,7 @@ SourcePrinter::Text SourcePrinter::compute(const Op& op, int64_t lane) {
   if (op.is(kernel::kTest)) return test(op.get<ir::Predicate>().substitute(at_lane(op, lane)));
   Lanes in;
   for (size_t i = 0; i < op.operands.size(); ++i) in.push_back(operand(op, i, lane));
-  if (op.variant == Scalar::Select) return choose(in[0], in[1], in[2]);
-  return operator_of(op).empty() ? apply(op, lane, in)
-                                 : fmt::format("({} {} {})", in[0], operator_of(op), in[1]);
+  return op.variant == Scalar::Select ? choose(in[0], in[1], in[2]) : apply(op, lane, in);
 }
 
 SourcePrinter::Lanes SourcePrinter::lanes_of(const Value& op) {
@@ -203,7 +211,7 @@ SourcePrinter::Lanes SourcePrinter::lanes_of(const Value& op) {
 
 void SourcePrinter::declare(const Op& op) {
   check<Unsupported>(op.is(kernel::kLet) || op.get<Text>().empty(), "an index cannot be checked on a GPU");
-  line(constant(op.axes[0].name(), ElementType::I32,
+  line(constant(op.axes[0].name(), op.is(kernel::kLet) ? ElementType::I32 : op.operand(0)->element(),
                 bare(op.is(kernel::kLet) ? expression(op.get<Expr>()) : operand(op, 0))));
 }
 

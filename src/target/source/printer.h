@@ -31,7 +31,7 @@ class SourcePrinter {
   virtual Text literal(ElementType type, const Tensor& value) = 0;
   virtual Text convert(const Text& integer, ElementType type) const = 0;
   virtual Text choose(const Text& condition, const Text& then, const Text& otherwise) const = 0;
-  /// Those that `operator_of` does not know.
+  /// Any scalar function but Select.
   virtual Text apply(const Op& op, int64_t lane, const Lanes& operands) = 0;
   virtual Text loop_header(const Op& loop, const Text& extent) = 0;
   virtual Lanes load(const Value& op) = 0;
@@ -80,6 +80,13 @@ class SourcePrinter {
   Text body_;
   int depth_ = 1;
 };
+
+/// The operator that all these languages have for a function of a type, or nothing.
+std::string_view operator_of(ir::Scalar function, ElementType type);
+/// An apply written with that operator, or nothing.
+std::string infix(const ir::Op& apply, const std::vector<std::string>& operands);
+/// Such as `atomicAdd`.
+std::string atomic_name(const ir::Op& atomic);
 
 /// An expression without the parentheses around all of it.
 std::string bare(const std::string& expression);

@@ -27,12 +27,15 @@ class WgslPrinter final : public SourcePrinter {
  public:
   WgslPrinter(const ir::Function& kernel, const ShaderInterface& interface)
       : SourcePrinter(kernel), interface_(interface) {
-    int uses_of_outputs = 0;
     for (const kernel::Touch& touch : kernel::touches(kernel.body)) {
       if (touch.op->is(kernel::kAtomic) || touch.op->is(kernel::kSwapIf)) atomics_.insert(touch.buffer());
-      uses_of_outputs += touch.memory() == Memory::Output;
     }
-    orders_storage_ = uses_of_outputs > 1;
+    bool has_used_output = false;
+    for (const Value& op : kernel.body) {
+      has_used_output |= std::ranges::contains(kernel::touches({op}), Memory::Output, &kernel::Touch::memory);
+      orders_storage_ |= has_used_output &&
+                         kernel::any_op({op}, [](const Value& inner) { return inner->is(kernel::kBarrier); });
+    }
   }
 
   Text run() {
@@ -71,7 +74,8 @@ class WgslPrinter final : public SourcePrinter {
     });
     check<Unsupported>(
         !is_exact || (std::in_range<int32_t>(e.range().low) && std::in_range<int32_t>(e.range().high)),
-        "WebGPU computes indices in 32 bits, and this kernel needs more");
+        "WebGPU computes indices in 32 bits, and this kernel needs more; cast an index to uint32 before "
+        "arithmetic that may wrap");
     return I32;
   }
   Text constant(const Text& name, ElementType type, const Text& value) const override {
@@ -81,7 +85,8 @@ class WgslPrinter final : public SourcePrinter {
     return fmt::format("{}({})", type_name(type), bare(integer));
   }
   Text choose(const Text& condition, const Text& then, const Text& otherwise) const override {
-    return fmt::format("select({}, {}, {})", bare(otherwise), bare(then), condition);
+    // Without their parentheses, `a < b, c > d` would read as a list of template arguments.
+    return fmt::format("select({}, {}, {})", otherwise, then, condition);
   }
 
   Text literal(ElementType type, const Tensor& value) override {
@@ -116,6 +121,7 @@ class WgslPrinter final : public SourcePrinter {
   }
 
   Text apply(const Op& op, int64_t, const Lanes& in) override {
+    if (const Text plain = infix(op, in); !plain.empty()) return plain;
     const ElementType type = op.element();
     const auto function = op.variant.as<Scalar>();
     const auto call = [&](std::string_view name) {
@@ -188,12 +194,11 @@ class WgslPrinter final : public SourcePrinter {
   }
 
   void atomic(const Value& op) {
-    Text function(describe(op->variant.as<Scalar>()).name);
-    function[0] = static_cast<char>(std::toupper(function[0]));
     line(fmt::format("var {}: u32;", name(op)));
     if (!is_outside(*op, 0))
-      masked(*op, 0,
-             fmt::format("{} = atomic{}(&{}, {});", name(op), function, element(*op), bare(operand(*op, 1))));
+      masked(
+          *op, 0,
+          fmt::format("{} = {}(&{}, {});", name(op), atomic_name(*op), element(*op), bare(operand(*op, 1))));
   }
 
   /// WGSL's own may fail for no reason.
@@ -231,7 +236,8 @@ class WgslPrinter final : public SourcePrinter {
 
   const ShaderInterface& interface_;
   std::unordered_set<Value> atomics_;
-  bool orders_storage_;
+  /// Whether a barrier may come after a use of an output.
+  bool orders_storage_ = false;
   Text globals_;
   int bindings_ = 0;
 };
