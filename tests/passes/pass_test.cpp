@@ -93,7 +93,8 @@ std::string run_tile_pass(const std::string& name, const std::string& input) {
 
 std::string run_case(const std::string& name, const std::string& input) {
   if (kPlannerSteps.contains(name)) return run_planner(name, input);
-  return input.starts_with(kTargetPrefix) ? run_tile_pass(name, input) : run_pass(passes_by_name().at(name), input);
+  return input.starts_with(kTargetPrefix) ? run_tile_pass(name, input)
+                                          : run_pass(passes_by_name().at(name), input);
 }
 
 using Pass = testing::TestWithParam<std::string>;
