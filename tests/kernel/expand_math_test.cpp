@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <limits>
+#include <numbers>
 
 #include "common/targets.h"
 #include "common/tensors.h"
@@ -19,8 +20,10 @@ using ir::Scalar;
 using Limits = std::numeric_limits<float>;
 
 constexpr double kRelativeBound = 1e-6;
-/// Results of exp below this may be 0. Those of other functions may be if they are denormal.
+/// Results of exp and exp2 below this may be 0. Those of other functions may be if they are denormal.
 constexpr double kSmallestExp = 2e-38;
+/// Sine and cosine keep the bound up to here.
+constexpr float kLargestAngle = 1e6;
 
 class ExpandMath : public testing::TestWithParam<std::tuple<Scalar, std::string>> {
  protected:
@@ -42,7 +45,9 @@ class ExpandMath : public testing::TestWithParam<std::tuple<Scalar, std::string>
   /// Zeros, infinities and NaNs must be exact, and a result within the bound of overflowing may do either.
   static double relative_error(float actual, double exact) {
     constexpr double kWrong = Limits::infinity();
-    const double smallest = std::get<Scalar>(GetParam()) == Scalar::Exp ? kSmallestExp : Limits::min();
+    const Scalar function = std::get<Scalar>(GetParam());
+    const double smallest =
+        function == Scalar::Exp || function == Scalar::Exp2 ? kSmallestExp : Limits::min();
     if (std::isnan(exact) || std::isnan(actual)) return std::isnan(exact) == std::isnan(actual) ? 0 : kWrong;
     if (std::signbit(actual) != std::signbit(exact)) return kWrong;
     if (actual == 0 && std::abs(exact) < smallest) return 0;
@@ -89,8 +94,8 @@ TEST_P(ExpandMath, KeepsItsBoundWhereItCurves) {
 TEST_P(ExpandMath, KeepsItsBoundOnEveryFloatNearAnEdge) {
   constexpr int kReach = 20'000;
   std::vector<float> points;
-  for (const float edge :
-       {1.0F, 0.7071F, std::numbers::sqrt2_v<float>, 3.9F, 9.0F, -86.8F, -87.0F, -87.3F, 88.72F}) {
+  for (const float edge : {1.0F, 0.7071F, std::numbers::sqrt2_v<float>, 3.9F, 9.0F, -86.8F, -87.0F, -87.3F,
+                           88.72F, -125.5F, -126.0F, 128.0F}) {
     for (int i = -kReach; i <= kReach; ++i)
       points.push_back(std::bit_cast<float>(std::bit_cast<int32_t>(edge) + i));
   }
@@ -113,14 +118,45 @@ TEST_P(ExpandMath, ReachesItsLimitsExactly) {
   }
 }
 
+using ExpandWaves = ExpandMath;
+
+TEST_P(ExpandWaves, KeepTheBoundAtEveryMagnitudeUpToTheLargestAngle) {
+  std::vector<float> points;
+  for (auto bits = std::bit_cast<uint32_t>(Limits::min()); std::bit_cast<float>(bits) <= kLargestAngle;
+       bits += 1021)
+    points.insert(points.end(), {std::bit_cast<float>(bits), -std::bit_cast<float>(bits)});
+  expect_within_bound(points);
+}
+
+/// Next to a zero, all depends on the last digits of pi. Halfway between two, the series changes.
+TEST_P(ExpandWaves, KeepTheBoundAtEachEighthOfATurn) {
+  std::vector<float> points;
+  for (int eighths = 1; eighths * std::numbers::pi / 4 <= kLargestAngle; ++eighths)
+    points.push_back(static_cast<float>(eighths * std::numbers::pi / 4));
+  expect_within_bound(points);
+}
+
+TEST_P(ExpandWaves, StayWithinOneBeyondTheLargestAngle) {
+  for (const float result : run({1e7F, -1e10F, 1e30F, Limits::max()})) EXPECT_LE(std::abs(result), 1);
+}
+
+TEST_P(ExpandWaves, KeepTheBoundOnSpecialValues) {
+  expect_within_bound({0, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()});
+}
+
+template <class... Functions>
+auto on_each_target(Functions... functions) {
+  return testing::Combine(testing::Values(functions...), testing::Values("avx2", "avx512"));
+}
+
+std::string case_name(const testing::TestParamInfo<ExpandMath::ParamType>& test) {
+  return fmt::format("{}_{}", describe(std::get<0>(test.param)).name, std::get<1>(test.param));
+}
+
 INSTANTIATE_TEST_SUITE_P(, ExpandMath,
-                         testing::Combine(testing::Values(Scalar::Exp, Scalar::Log, Scalar::Erf,
-                                                          Scalar::Tanh),
-                                          testing::Values("avx2", "avx512")),
-                         [](const auto& test) {
-                           return fmt::format("{}_{}", describe(std::get<0>(test.param)).name,
-                                              std::get<1>(test.param));
-                         });
+                         on_each_target(Scalar::Exp, Scalar::Exp2, Scalar::Log, Scalar::Erf, Scalar::Tanh),
+                         case_name);
+INSTANTIATE_TEST_SUITE_P(, ExpandWaves, on_each_target(Scalar::Sin, Scalar::Cos), case_name);
 
 TEST(ExpandMathOfFloat64, IsUnsupported) {
   kernel::Builder builder;
