@@ -147,9 +147,10 @@ void define_library(nb::class_<TileBuilder>& type) {
       .def("accumulate_tile", kernel::accumulate)
       .def("fill", kernel::fill)
       .def("scan", scan)
-      .def("gemm", [](TileBuilder& builder, const Tile& a, const Tile& b, const Tile& c, bool transpose_a,
-                      bool transpose_b,
-                      WarpPolicy policy) { gemm(builder, a, b, c, {transpose_a, transpose_b, policy}); })
+      .def("gemm",
+           [](TileBuilder& builder, const Tile& a, const Tile& b, const Tile& c, bool transpose_a,
+              bool transpose_b, WarpPolicy policy,
+              const Term& clears) { gemm(builder, a, b, c, {transpose_a, transpose_b, policy, clears}); })
       .def("reduce",
            [](TileBuilder& builder, Scalar function, const Tile& source, const Tile& target, int64_t axis,
               bool clears, bool takes_magnitudes) {

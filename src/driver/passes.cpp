@@ -91,7 +91,7 @@ ir::Function run_passes(std::span<const Pass> passes, ir::Function function, con
                         const std::set<std::string>& disable) {
   static const bool verifies_each = std::getenv("INTARSIA_VERIFY") != nullptr;
   for (const Pass& pass : passes) {
-    if (disable.contains(std::string(pass.name))) continue;
+    if (disable.contains(std::string(pass.part_of))) continue;
     function = pass.run(function);
     if (!verifies_each && &pass != &passes.back()) continue;
     with_context([&] { return fmt::format("after {}", pass.name); }, [&] { ir::verify(function, dialect); });

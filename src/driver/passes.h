@@ -17,6 +17,8 @@ struct Pass {
   std::function<ir::Function(const ir::Function&)> run;
   /// Whether `CompileOptions::disable` may name it.
   bool is_optional = false;
+  /// The optimisation that it belongs to, if that has another name.
+  std::string_view part_of = name;
 };
 
 /// Each in the order in which they run.

@@ -57,7 +57,7 @@ const Passes kSharedPasses{
     kDeadCode,
     {"split-reductions", kernel::split_reductions},
     {"widen-sums", kernel::widen_sums},
-    {"peel", kernel::shorten_gemms, true},
+    {"shorten-gemms", kernel::shorten_gemms, true, "peel"},
 };
 
 Passes cpu_passes(const machine::Cpu& cpu) {

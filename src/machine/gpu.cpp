@@ -43,7 +43,7 @@ Gpu cuda(int capability) {
           .shared_bytes = shared_kib << 10,
           .most_buffers = 256,
           .warp = 32,
-          .has_async_copy = true,
+
           .has_matrix_load = true,
           .has_group_product = capability == 90,
           .instructions = {mma(F16, F32, "f32.f16.f16.f32"), mma(BF16, F32, "f32.bf16.bf16.f32"),

@@ -31,8 +31,7 @@ struct Gpu {
 
   /// The threads that can exchange registers, or 1.
   int64_t warp = 1;
-  /// Whether it copies to shared memory without waiting, and loads matrices from there.
-  bool has_async_copy = false;
+  /// Whether a warp can load whole matrices from shared memory.
   bool has_matrix_load = false;
   /// Whether four warps can multiply tiles straight from shared memory.
   bool has_group_product = false;

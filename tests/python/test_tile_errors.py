@@ -24,6 +24,21 @@ def carried_to_the_next_iteration(A):
         total += A[i, 0]  # here
 
 
+@mistake("does not keep what a parallel loop assigned")
+def variable_read_after_a_parallel_loop(A):
+    found = T.alloc_var("float32")
+    for i in T.Parallel(4):
+        if i == 2:
+            found = A[i, 0]
+    A[0, 0] = found  # here
+
+
+@mistake("several iterations of the parallel loop update this element")
+def update_that_is_no_reduction(A):
+    for i, j in T.Parallel(4, 3):
+        A[i, 3] = A[i, 3] * 0.5 + A[i, j]  # here
+
+
 @mistake(r"`count` is assigned in the loop at .* read in the next iteration")
 def constant_carried_through_nested_regions(A):
     count = 0

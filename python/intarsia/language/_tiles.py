@@ -62,15 +62,10 @@ def gemm(
 ) -> None:
     """`C += A @ B`, with sums of at least 32 bits. If `clear_accum` holds, `C` is cleared first."""
     builder = statement("T.gemm")
-    if isinstance(clear_accum, Scalar):
-        builder.open_if(cast(clear_accum, "bool").term)
-        clear(C)
-        builder.close()
-    elif clear_accum:
-        clear(C)
+    clears = term_of(clear_accum if isinstance(clear_accum, Scalar) else int(bool(clear_accum)))
     if not isinstance(policy, GemmWarpPolicy):
         refuse("a T.GemmWarpPolicy", policy)
-    builder.gemm(tile_of(A), tile_of(B), tile_of(C), bool(transpose_A), bool(transpose_B), policy)
+    builder.gemm(tile_of(A), tile_of(B), tile_of(C), bool(transpose_A), bool(transpose_B), policy, clears)
 
 
 def im2col(

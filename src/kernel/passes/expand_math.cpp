@@ -2,6 +2,7 @@
 
 #include "kernel/passes/expand_math.h"
 
+#include <algorithm>
 #include <limits>
 #include <numbers>
 #include <ranges>
@@ -104,13 +105,24 @@ class Expander {
     return apply(Multiply, {twice, from_bits(apply(ShiftLeft, {to_bits(shifted), integer(kFractionBits)}))});
   }
 
-  /// The sine of `x` and some quarter turns, from Taylor series on an eighth of a turn to each side.
-  Value turned_sin(const Value& x, int quarters) {
-    const Value n = apply(Round, {apply(Multiply, {x, real(2 / std::numbers::pi)})});
-    Value r = x;
-    for (const double part : {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50})
-      r = apply(MultiplyAdd, {n, real(-part), r});
-    r = clamp(r, -1, 1);
+  /// The nearest whole number of periods in `x`, and what they leave. The period is the sum of `parts`.
+  std::pair<Value, Value> take_periods(Value x, Coefficients parts) {
+    const double period = std::ranges::fold_left(parts, 0.0, std::plus());
+    const Value n = apply(Round, {apply(Multiply, {x, real(1 / period)})});
+    for (const double part : parts) x = apply(MultiplyAdd, {n, real(-part), x});
+    return {n, x};
+  }
+
+  /// The sine of an angle and some quarter turns, from Taylor series on an eighth of a turn to each side.
+  Value turned_sin(const Value& angle, int quarters) {
+    // A float cannot count the quarters of a large angle, so that first loses most of its whole turns.
+    const Value x =
+        apply(Select, {apply(Less, {apply(Abs, {angle}), real(0x1p20)}), angle,
+                       take_periods(angle, {0x1.921fb6p2, -0x1.777a5cp-23, -0x1.ee59dap-48}).second});
+    // The leading parts are short, so that their products are exact even where they are not fused.
+    const auto [n, rest] =
+        take_periods(x, {0x1.92p0, 0x1.fap-12, 0x1.54p-20, 0x1.10b462p-30, -0x1.cb3b3ap-55});
+    const Value r = clamp(rest, -1, 1);
     const Value square = apply(Multiply, {r, r});
     const Value quadrant = apply(Add, {builder_.cast(n, ElementType::I32), integer(quarters)});
     const auto has_bit = [&](int bit) {

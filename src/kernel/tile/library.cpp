@@ -30,19 +30,25 @@ Term identity(TileBuilder& builder, Scalar function, ElementType type) {
   return builder.scalar(type, identity_of(function, type));
 }
 
+bool may_overlap(const Tile& source, const Tile& target) {
+  return source.buffer == target.buffer && product(source.shape()).is_constant();
+}
+
+/// A copy that stays as it is while the tile is overwritten.
+Tile staged(TileBuilder& builder, const Tile& tile) {
+  const Memory memory = is_private(tile) || builder.is_in_spread() ? Memory::Local : Memory::Fragment;
+  Tile result = builder.allocate(memory, {tile.element, tile.shape()});
+  copy(builder, tile, result);
+  return result;
+}
+
 using Write = std::function<void(const Tile& target, const Exprs& point, const Term& term)>;
 
 void transfer(TileBuilder& builder, const Tile& source, const Tile& target, const Write& write) {
   const bool has_same_rank = source.map.domain.size() == target.map.domain.size() &&
                              source.squeeze().shape() != target.squeeze().shape();
-  if (source.buffer == target.buffer && source.map != target.map && product(source.shape()).is_constant()) {
-    // The two may overlap.
-    const Tile staged =
-        builder.allocate(is_private(source) || builder.is_in_spread() ? Memory::Local : Memory::Fragment,
-                         {source.element, source.shape()});
-    copy(builder, source, staged);
-    return transfer(builder, staged, target, write);
-  }
+  if (source.map != target.map && may_overlap(source, target))
+    return transfer(builder, staged(builder, source), target, write);
   const Tile from = has_same_rank ? source : source.squeeze();
   const Tile to = has_same_rank ? target : target.squeeze();
   const auto may_agree = [](const Expr& a, const Expr& b) {
@@ -135,7 +141,21 @@ void gemm(TileBuilder& builder, const Tile& a, const Tile& b, const Tile& c, con
   const Tile sums =
       is_direct ? matrices[2]
                 : builder.allocate(Memory::Fragment, {arithmetic_type(c.element), matrices[2].shape()});
-  if (!is_direct) copy(builder, matrices[2], sums);
+  const auto start_sums = [&](bool clears) {
+    if (clears)
+      fill(builder, sums, Expr(0));
+    else if (!is_direct)
+      copy(builder, matrices[2], sums);
+  };
+  if (const auto* number = std::get_if<Expr>(&options.clears); number && number->is_constant()) {
+    start_sums(*number != 0);
+  } else {
+    builder.open_if(options.clears);
+    start_sums(true);
+    builder.open_else();
+    start_sums(false);
+    builder.close();
+  }
   const Variables axes{builder.fresh_variable("i", left[0]), builder.fresh_variable("j", right[1]),
                        builder.fresh_variable("k", left[1])};
   const auto operand = [&](const Tile& tile, const Exprs& point) {
@@ -153,6 +173,7 @@ void gemm(TileBuilder& builder, const Tile& a, const Tile& b, const Tile& c, con
 }
 
 void reduce(TileBuilder& builder, const Tile& source, const Tile& target, const Reduction& reduction) {
+  if (may_overlap(source, target)) return reduce(builder, staged(builder, source), target, reduction);
   const int axis = resolve_axis(reduction.axis, source);
   Exprs kept = source.shape();
   kept[axis] = 1;

@@ -17,6 +17,8 @@ void fill(TileBuilder& builder, const Tile& tile, const Term& term);
 struct GemmOptions {
   bool transpose_a = false, transpose_b = false;
   WarpPolicy policy = WarpPolicy::Square;
+  /// The condition on which the old elements of `c` are dropped.
+  Term clears = Expr(0);
 };
 
 /// `c += a * b`. Sums are kept in at least 32 bits.

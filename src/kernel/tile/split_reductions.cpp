@@ -31,8 +31,8 @@ class ReductionSplitter {
     Variables kept;
   };
 
-  /// The axes of the loop that the target moves with, if it stays put along others and is known outside the
-  /// loop.
+  /// The axes of the loop that the target moves with, if it stays put along others, is known outside the
+  /// loop, and is only reduced into.
   static std::optional<Variables> kept_axes(const Op& spread, const Touch& target) {
     const auto moves = [&](const Variable& variable) { return depends_on(target.subscripts(), variable); };
     Variables kept;
@@ -40,7 +40,11 @@ class ReductionSplitter {
     const Expr size = product(extents(kept));
     const bool is_fit =
         size != product(extents(spread.axes)) && size.as_constant().value_or(kMostPartials) < kMostPartials;
-    return is_fit && target.memory() != Memory::Local &&
+    const bool is_watched = std::ranges::any_of(touches(spread.regions[0]), [&](const Touch& other) {
+      return !other.op->is(kAccumulate) && other.buffer() == target.buffer() &&
+             other.subscripts() == target.subscripts();
+    });
+    return is_fit && !is_watched && target.memory() != Memory::Local &&
                    std::ranges::none_of(bound_variables(spread.regions[0]), moves)
                ? std::optional(kept)
                : std::nullopt;
