@@ -1,5 +1,6 @@
 """The models of the benchmark and tests, and their inputs. `python -m bench.models NAME` prints a path."""
 
+import functools
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -73,6 +74,7 @@ MODELS: dict[str, ImageModel | TextModel] = {
 MAIN_MODELS = ("shufflenet_v2", "mobilenet_v2", "resnet50", "minilm")
 
 
+@functools.cache
 def model_path(name: str) -> Path:
     """The ONNX file of a row of `MODELS`, which is downloaded or exported on first use."""
     model = MODELS[name]
