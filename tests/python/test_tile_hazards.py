@@ -137,6 +137,24 @@ def test_a_choice_between_comparisons(device, rng):
     assert_array_equal(run(device, body, x, (8,), "int32", threads=8), expected)
 
 
+def test_a_bounds_test_on_an_xor(device, rng):
+    def body(X, Y):
+        t = T.get_thread_binding()
+        Y[t] = X[(t - 4) ^ 3]
+
+    x = whole_numbers(rng, 9)
+    positions = (np.arange(32) - 4) ^ 3
+    assert_array_equal(run(device, body, x, (32,)), [x[p] if 0 <= p < 9 else 0 for p in positions])
+
+
+def test_a_loaded_number_picks_a_tile(device):
+    def body(X, Y):
+        T.copy(X[X[0, 1] * 4, X[0, 1] * 32], Y)
+
+    x = np.arange(800, dtype=np.int32).reshape(20, 40)
+    assert_array_equal(run(device, body, x, (4, 8), "int32"), x[4:8, 32:])
+
+
 def test_sines_of_large_angles(device):
     def body(X, Y):
         for i in T.Parallel(512):

@@ -178,7 +178,7 @@ SourcePrinter::Text SourcePrinter::test(const ir::Predicate& predicate) {
   if (predicate.always() || predicate.never()) return predicate.always() ? "true" : "false";
   return "(" +
          join(predicate.conditions(), " && ",
-              [&](const Expr& condition) { return bare(expression(condition)) + " >= 0"; }) +
+              [&](const Expr& condition) { return expression(condition) + " >= 0"; }) +
          ")";
 }
 

@@ -66,7 +66,7 @@ class WgslPrinter final : public SourcePrinter {
   Text type_name(ElementType type) const override { return Text(info(carrier(type)).short_name); }
   /// Sizes and loaded indices have wide ranges, which the runtime's limits and the tests of bounds narrow.
   ElementType index_type(const ir::Expr& e) const override {
-    static constexpr int64_t kWideRange = 1 << 29;
+    static constexpr int64_t kWideRange = 1 << 26;
     ir::Variables used;
     collect_variables(e, used);
     const bool is_exact = std::ranges::all_of(used, [](const ir::Variable& v) {
