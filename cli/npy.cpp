@@ -70,7 +70,7 @@ std::string type_code(ElementType type) {
 
 ElementType parse_type(std::string_view descr) {
   std::optional<ElementType> type;
-  if (descr.size() == 3 && std::string_view("<>|=").find(descr[0]) != std::string_view::npos) {
+  if (descr.size() == 3 && std::string_view("<>|=").contains(descr[0])) {
     if (const size_t kind = kKindLetters.find(descr[1]); kind != std::string_view::npos) {
       type = find_element_type(static_cast<ElementKind>(kind), 8 * (descr[2] - '0'));
     }

@@ -23,7 +23,7 @@ constexpr size_t kCopiesShown = 5;
 std::string escape(std::string_view text) {
   std::string html;
   for (const char c : one_line(text)) {
-    const bool is_markup = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    const bool is_markup = std::string_view("&<>\"'").contains(c);
     html += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;
@@ -122,7 +122,7 @@ class Page {
   std::string gaps() const {
     if (!timing_ || kernels_.size() <= kGapsShown) return "";
     std::vector<size_t> order(kernels_.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::ranges::stable_sort(order, std::greater(), [&](size_t i) {
       return timing_->kernels[i].seconds - timing_->kernels[i].floor(timing_->peak);
     });

@@ -13,7 +13,7 @@ from typing import Generic, Self, TypeVar
 
 Case = TypeVar("Case")
 
-TIMEOUT = 30
+TIMEOUT = 120
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,15 @@ class Builder:
     def fill(self, tile: Tile, term: Term, /) -> None: ...
     def scan(self, function: Combiner, source: Tile, target: Tile, axis: int, reverse: bool, /) -> None: ...
     def gemm(
-        self, a: Tile, b: Tile, c: Tile, transpose_a: bool, transpose_b: bool, policy: GemmWarpPolicy, clears: Term, /
+        self,
+        a: Tile,
+        b: Tile,
+        c: Tile,
+        transpose_a: bool,
+        transpose_b: bool,
+        policy: GemmWarpPolicy,
+        clears: Term,
+        /,
     ) -> None: ...
     def reduce(
         self,

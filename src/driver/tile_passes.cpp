@@ -39,8 +39,8 @@ using Passes = std::vector<Pass>;
 
 /// A pass that takes more than the kernel.
 template <class Run, class... Arguments>
-auto with(Run run, Arguments... arguments) {
-  return [=](const ir::Function& kernel) { return run(kernel, arguments...); };
+auto with(Run run, const Arguments&... arguments) {
+  return std::bind_back(run, arguments...);
 }
 
 Passes joined(std::initializer_list<std::span<const Pass>> lists) {

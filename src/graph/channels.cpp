@@ -24,7 +24,7 @@ bool is_weighted_sum(const Op& op, size_t operand, const Expr& subscript) {
 
 Table identity_table(int64_t channels) {
   Table table(channels);
-  std::iota(table.begin(), table.end(), 0);
+  std::ranges::iota(table, 0);
   return table;
 }
 

@@ -45,8 +45,8 @@ bool is_blob_of_snapshot(const fs::path& file, fs::path folder) {
 /// The real path of the file that a model calls `location`.
 fs::path confine(const std::string& location, const fs::path& model) {
   const fs::path name = location;
-  const bool is_plain = name.is_relative() && !std::ranges::contains(name, fs::path("..")) &&
-                        location.find('\0') == std::string::npos;
+  const bool is_plain =
+      name.is_relative() && !std::ranges::contains(name, fs::path("..")) && !location.contains('\0');
   check<InvalidInput>(is_plain, "it must lie in the model's folder");
   const fs::path folder = real_path(model.has_parent_path() ? model.parent_path() : ".");
   fs::path file = real_path(folder / name);

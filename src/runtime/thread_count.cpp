@@ -48,7 +48,7 @@ std::optional<int> cgroup_quota(const fs::path& root) {
   std::string path;
   while (std::getline(groups, number, ':') && std::getline(groups, controllers, ':') &&
          std::getline(groups, path)) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && !("," + controllers + ",").contains(",cpu,")) continue;
     const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
     // Every ancestor's limit applies, and a container sees its own group at the top of the mount.
     for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {

@@ -207,7 +207,8 @@ TEST_F(Laws, ForAllHoldsJustWhereEveryPointDoes) {
     }
     for (const auto& entry : holds) {
       const auto is_met = [&](const Expr& condition) { return value(condition, entry.first) >= 0; };
-      ASSERT_EQ(std::ranges::all_of(everywhere.conditions(), is_met), entry.second) << "at " << join(entry.first);
+      ASSERT_EQ(std::ranges::all_of(everywhere.conditions(), is_met), entry.second)
+          << "at " << join(entry.first);
     }
   });
   EXPECT_GT(linear, kFormulas / 4);
@@ -218,7 +219,8 @@ TEST_F(Laws, PointsWithEqualValuesAgreeOnWhatIsRecoverable) {
   size_t recovered = 0;
   for_each_formula([&](const Formula& f) {
     Expr sum;
-    for (const Variable& counter : counters) sum += counter * std::array{0, 0, 0, 1, -1, 3, 4, -7, 28}[between(0, 8)];
+    for (const Variable& counter : counters)
+      sum += counter * std::array{0, 0, 0, 1, -1, 3, 4, -7, 28}[between(0, 8)];
     const std::vector<int64_t> sums = values_on_tape(sum);
     for (const Variable& known : recoverable(Exprs{f.built, sum}, counters)) {
       ++recovered;
@@ -226,7 +228,8 @@ TEST_F(Laws, PointsWithEqualValuesAgreeOnWhatIsRecoverable) {
       std::map<std::array<int64_t, 4>, int64_t> seen;
       for (size_t k = 0; k < points.size(); ++k) {
         const int64_t own = points[k][position];
-        ASSERT_EQ(seen.try_emplace({points[k][0], points[k][1], f.values[k], sums[k]}, own).first->second, own)
+        ASSERT_EQ(seen.try_emplace({points[k][0], points[k][1], f.values[k], sums[k]}, own).first->second,
+                  own)
             << known.name() << " with " << sum;
       }
     }

@@ -148,11 +148,13 @@ TEST_F(PartitionLaws, FitRecoversWhichThreadsHaveEachElement) {
       int64_t replicas = shape.back();
       for (const auto& [axis, extent, weight] : digits) {
         if (axis == Partition::kReplica) replicas /= extent;
-        total = total * extent + (axis == Partition::kReplica ? axes.back() / replicas : axes[axis] / weight) % extent;
+        total = total * extent +
+                (axis == Partition::kReplica ? axes.back() / replicas : axes[axis] / weight) % extent;
       }
       return total;
     };
-    const auto found = Partition::fit(shape, {axes, {number(partition.threads), number(partition.registers)}, {}});
+    const auto found =
+        Partition::fit(shape, {axes, {number(partition.threads), number(partition.registers)}, {}});
     if (!found) return;
     ++fits;
     EXPECT_EQ(holders(*found, box), holders(partition, box)) << found->to_string();

@@ -32,8 +32,9 @@ Tensor cast_expanded(const Tensor& input, ElementType to) {
   builder.loop(kernel::Loop::Serial, "i", count,
                [&](const ir::Expr& i) { builder.store({y, {i}}, builder.cast(builder.load({x, {i}}), to)); });
   const Tensors arguments{input, Tensor(to, {count})};
-  kernel::simulate(kernel::expand_halves(builder.finish(), [](ElementType from, ElementType) { return from == F16; }),
-                   arguments, {});
+  kernel::simulate(
+      kernel::expand_halves(builder.finish(), [](ElementType from, ElementType) { return from == F16; }),
+      arguments, {});
   return arguments[1];
 }
 

@@ -32,7 +32,7 @@ struct ThreadedKernel {
 
   Outcome run(const std::string& body) const {
     std::vector<int32_t> counting(kSize);
-    std::iota(counting.begin(), counting.end(), 0);
+    std::ranges::iota(counting, 0);
     const Tensors arguments{vector_of(ElementType::I32, counting),
                             vector_of(ElementType::I32, std::vector<int32_t>(kSize))};
     const std::string head =

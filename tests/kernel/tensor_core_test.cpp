@@ -99,7 +99,8 @@ TEST_F(ProductOf961, AGemmTakes61StepsWithPeelAnd64Without) {
 
 TEST_F(ProductOf961, AConvolutionTakes61StepsWithPeelAnd64Without) {
   // A window of 31 by 31 over one channel, at 4 by 8 positions.
-  static constexpr int64_t kWindow = 31, kWidth = kWindow + 7;
+  static constexpr int64_t kWindow = 31;
+  static constexpr int64_t kWidth = kWindow + 7;
   expect_steps(
       {1, kWindow + 3, kWidth, 1},
       [](TileBuilder& builder, const Tile& target, const Expr& step) {

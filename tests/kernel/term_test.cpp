@@ -33,7 +33,7 @@ int64_t rounded_down(int64_t x, int64_t y) { return x / y - (x % y != 0 && (x < 
 const std::vector<Reference> kReferences{
     {"add", 2, Domain::Any, FORMULA(x + y)},
     {"sub", 2, Domain::Any, FORMULA(x - y)},
-    {"mul", 2, Domain::Any, FORMULA(x* y)},
+    {"mul", 2, Domain::Any, FORMULA(x * y)},
     {"floordiv", 2, Domain::Nonzero, rounded_down},
     {"mod", 2, Domain::Nonzero, FORMULA(x - (rounded_down(x, y) * y))},
     {"truncdiv", 2, Domain::Nonzero, FORMULA(x / y)},
@@ -47,7 +47,7 @@ const std::vector<Reference> kReferences{
     {"ge", 2, Domain::Any, FORMULA(x >= y)},
     {"eq", 2, Domain::Any, FORMULA(x == y)},
     {"ne", 2, Domain::Any, FORMULA(x != y)},
-    {"and", 2, Domain::Any, FORMULA(x& y)},
+    {"and", 2, Domain::Any, FORMULA(x & y)},
     {"or", 2, Domain::Any, FORMULA(x | y)},
     {"xor", 2, Domain::Any, FORMULA(x ^ y)},
     {"shl", 2, Domain::Natural, FORMULA(x << y)},
@@ -60,10 +60,10 @@ const std::vector<Reference> kReferences{
 
 constexpr int64_t kReach = 9;
 
-/// Runs `function` on each `x` in [-kReach, kReach], and on each `y` in [low, high]. They are indices, or values
-/// of the given types.
-void expect_formula(const Reference& function, std::optional<ElementType> x_type, std::optional<ElementType> y_type,
-                    int64_t low, int64_t high) {
+/// Runs `function` on each `x` in [-kReach, kReach], and on each `y` in [low, high]. They are indices, or
+/// values of the given types.
+void expect_formula(const Reference& function, std::optional<ElementType> x_type,
+                    std::optional<ElementType> y_type, int64_t low, int64_t high) {
   const Exprs shape{2 * kReach + 1, high - low + 1};
   Builder builder;
   const Value results = builder.buffer(Memory::Output, {I64, shape});
@@ -116,7 +116,8 @@ TEST_P(IntegerFunction, IsRightOnConstants) {
       if (!function.takes(y)) continue;
       std::vector<Term> operands{Expr(x), Expr(y)};
       operands.resize(function.arity);
-      ASSERT_EQ(to_index(builder, compute(builder, function.name, operands)).as_constant(), function.formula(x, y))
+      ASSERT_EQ(to_index(builder, compute(builder, function.name, operands)).as_constant(),
+                function.formula(x, y))
           << fmt::format("at {}, {}", x, y);
     }
   }
@@ -127,7 +128,8 @@ INSTANTIATE_TEST_SUITE_P(, IntegerFunction, testing::ValuesIn(kReferences),
 
 TEST(Compute, WidensNarrowTypesAndPrefersFloatsThenWidthThenUnsigned) {
   Builder builder;
-  for (const auto& [a, b, result] : {std::array{U8, U8, I32}, {I32, U32, U32}, {U32, I64, I64}, {I64, F16, F32}})
+  for (const auto& [a, b, result] :
+       {std::array{U8, U8, I32}, {I32, U32, U32}, {U32, I64, I64}, {I64, F16, F32}})
     EXPECT_EQ(type_of(compute(builder, "add", {builder.scalar(a, 1), builder.scalar(b, 1)})), result);
 }
 

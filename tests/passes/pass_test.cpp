@@ -68,7 +68,7 @@ std::string run_planner(const std::string& step, const std::string& input) {
 }
 
 std::string run_pass(const driver::Pass& pass, const std::string& input) {
-  const bool is_kernel = input.find("= buffer.") != std::string::npos;
+  const bool is_kernel = input.contains("= buffer.");
   const ir::Dialect& dialect = is_kernel ? kernel::dialect() : graph::dialect();
   const ir::Function before = ir::parse(input, dialect);
   const ir::Function after = pass.run(before);

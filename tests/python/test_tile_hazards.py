@@ -1,5 +1,7 @@
 """Kernels whose plainest translation would be wrong: aliases, loaded indices and reductions in disguise."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -66,6 +68,15 @@ def test_an_iteration_reads_its_own_update(device, rng):
 
     x = whole_numbers(rng, 8)
     assert_array_equal(run(device, body, x, (8,)), x + 1)
+
+
+def test_an_update_of_a_slice_that_is_wider_than_its_tensor(device):
+    def body(X, Y):
+        wide = Y[0:4, 0:8]
+        for i, j in T.Parallel(4, 8):
+            wide[i, j] = wide[i, j] * 2 + X[i]
+
+    assert_array_equal(run(device, body, np.float32([1, 2, 3, 4]), (4, 1)), [[1], [2], [3], [4]])
 
 
 @pytest.mark.parametrize(
@@ -172,6 +183,7 @@ def test_a_long_loop_runs_to_its_end_or_is_reported(device):
         Y[0] = count
 
     try:
-        assert run(device, body, np.int32([70_000, 1]), (1,), "int32", threads=1) == 70_000
+        outcome = run(device, body, np.int32([70_000, 1]), (1,), "int32", threads=1).item()
     except intarsia.Error as error:
-        assert device["target"] == "webgpu" and "ends a thread's loops after 65535 trips" in str(error)
+        outcome = f"{device['target']}: {error}"
+    assert outcome == 70_000 or re.match("webgpu: .*ends a thread's loops after 65535 trips", outcome)

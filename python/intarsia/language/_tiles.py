@@ -7,7 +7,7 @@ from intarsia import _native
 from intarsia._errors import InvalidInput
 from intarsia._native import Combiner, GemmWarpPolicy
 from intarsia.language._buffer import Buffer, Element, tile_of
-from intarsia.language._scalar import Index, Operand, Scalar, cast, index_of, refuse, term_of
+from intarsia.language._scalar import Index, Operand, Scalar, index_of, refuse, term_of
 from intarsia.language._trace import statement
 
 Place = Buffer | Element

@@ -42,7 +42,7 @@ Axes resolve_axes(const Axes& axes, int rank) {
 
 Axes axis_range(int first, int last) {
   Axes axes(std::max(last - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
+  std::ranges::iota(axes, first);
   return axes;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <ranges>
 
 #include "ir/rewriter.h"
 #include "kernel/gpu/multiply.h"
@@ -97,9 +98,9 @@ class ThreadMapper {
                                       const Exprs& subscripts) const {
     std::vector<Partners> found;
     int64_t stride = 1;
-    for (auto digit = partition.threads.rbegin(); digit != partition.threads.rend(); ++digit) {
-      const bool is_summed = digit->axis != Partition::kReplica && !depends_on(subscripts, axes[digit->axis]);
-      for (int64_t left = digit->extent; left > 1;) {
+    for (const auto& digit : std::views::reverse(partition.threads)) {
+      const bool is_summed = digit.axis != Partition::kReplica && !depends_on(subscripts, axes[digit.axis]);
+      for (int64_t left = digit.extent; left > 1;) {
         int64_t count = left % 2 == 0 && is_in_warp({stride, 2}) ? 2 : std::min(left, kMostPartners);
         while (left % count != 0) --count;
         if (count == 1) count = left;

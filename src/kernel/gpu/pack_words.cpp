@@ -59,7 +59,7 @@ class WordPacker {
   }
 
   int64_t per_word() const { return kWordBytes / byte_size(element_); }
-  Expr offset(const Op& access, int64_t lane) const {
+  static Expr offset(const Op& access, int64_t lane) {
     return access.map(0).at(Exprs(access.axes.size(), lane)).results[0];
   }
   Place word_of(const Op& access, int64_t lane) const {
@@ -116,7 +116,7 @@ class WordPacker {
       const Value part = builder_.broadcast(extract(whole, op, lane), op.shape());
       std::vector<int64_t> picks(lanes, lanes);
       std::iota(picks.begin(), picks.begin() + lane, 0);
-      result = result ? builder_.shuffle(result, part, std::move(picks)) : part;
+      result = result ? builder_.shuffle(result, part, picks) : part;
     }
     return result;
   }

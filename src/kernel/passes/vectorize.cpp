@@ -86,7 +86,7 @@ class LoopVectorizer {
     if (count == 1) return builder_.lane(terms, 0);
     const auto half = [&](int64_t first) {
       std::vector<int64_t> picks(count / 2);
-      std::iota(picks.begin(), picks.end(), first);
+      std::ranges::iota(picks, first);
       return builder_.shuffle(terms, terms, std::move(picks));
     };
     const Value even = join_lanes(function, builder_.apply(function, {half(0), half(count / 2)}));

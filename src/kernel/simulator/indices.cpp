@@ -115,7 +115,7 @@ const Column* Indices::numbers(int threads, int lanes) {
   const Column*& known = numbers_[{threads, lanes}];
   if (known) return known;
   Column* column = add_column(threads, lanes, 0);
-  std::iota(column->values.begin(), column->values.end(), 0);
+  std::ranges::iota(column->values, 0);
   find_range(*column);
   return known = column;
 }

@@ -15,7 +15,7 @@ State::State(const Function& kernel, std::span<const Tensor> arguments, std::spa
       all_threads(threads),
       memory(arguments, threads, is_gpu),
       copies(threads) {
-  std::iota(all_threads.begin(), all_threads.end(), 0);
+  std::ranges::iota(all_threads, 0);
   check(sizes.size() == kernel.sizes.size(), "the kernel takes {} sizes", kernel.sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i)
     indices.define(kernel.sizes[i].symbol, indices.constant(sizes[i]));

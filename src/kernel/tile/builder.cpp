@@ -358,7 +358,8 @@ bool TileBuilder::write_as_reduction(const Tile& tile, const Exprs& point, const
   }
   const auto* value = std::get_if<Value>(&term);
   if (axes.empty() || !value || !(*value)->is(kApply) || tile.buffer->variant == Memory::Local) return false;
-  const Exprs subscripts = tile.at(point).results;
+  const IndexMap place = tile.at(point);
+  const Exprs& subscripts = place.results;
   if (tells_apart(subscripts, axes) || tells_apart(Exprs{offset_of(indexed(tile.buffer, subscripts))}, axes))
     return false;
 
@@ -368,9 +369,11 @@ bool TileBuilder::write_as_reduction(const Tile& tile, const Exprs& point, const
            read->second.map->results == subscripts;
   });
   if (function) accumulate(*function, tile, point, contribution);
-  // A branch may leave one iteration for each element, and a loaded subscript may differ in all.
+  // A branch or a bounds test may leave one iteration for each element, and a loaded subscript may differ in
+  // all.
   const auto is_ignored = [&](const Variable& axis) {
-    return axis.extent() != 1 && !depends_on(subscripts, axis);
+    return axis.extent() != 1 && !depends_on(subscripts, axis) &&
+           !depends_on(place.defined.conditions(), axis);
   };
   const auto is_loaded = [&](const Value& op) {
     return op->is(kBind) && depends_on(subscripts, op->axes[0]);

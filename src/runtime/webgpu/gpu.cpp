@@ -117,7 +117,7 @@ std::unique_lock<std::mutex> Gpu::lock() {
 void Gpu::throw_errors() {
   const std::optional<Report> error = std::exchange(error_, std::nullopt);
   // wgpu-native files most losses and failed allocations under validation, so the text must tell.
-  const auto says = [&](const char* text) { return error && error->message.find(text) != std::string::npos; };
+  const auto says = [&](const char* text) { return error && error->message.contains(text); };
   if (says("device is lost")) loss_ = error->message;
   if (loss_) fail<Unsupported>("the WebGPU device {} was lost: {}", name_, *loss_);
   if (!error) return;

@@ -64,7 +64,7 @@ class RowEmitter {
 
   void emit_blocks(std::span<const Variable> loops) {
     if (loops.empty()) return emit_block();
-    const auto side = std::ranges::find(sides_, loops[0], &Side::loop);
+    const Side* side = std::ranges::find(sides_, loops[0], &Side::loop);
     const int64_t size = side == sides_.end() ? 1 : side->size;
     builder_.loop(blocks_, "i", loops[0].extent() / size, [&](const Expr& counter) {
       values_.set(loops[0], counter * size);

@@ -201,7 +201,7 @@ void pack_weights(Problem& problem, const Tiling& tiling) {
     const Exprs& subscripts = access.subscripts;
     const auto is_column = [&](int axis) { return depends_on(subscripts[axis], tiling.column_loop); };
     std::vector<int> order(subscripts.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     const int column = *std::ranges::find_if(order, is_column);
     // Blocks help only if each panel starts one.
     const bool is_blocked = (subscripts[column] - tiling.column_loop) % tiling.panel_width() == 0;

@@ -16,7 +16,7 @@ void IndexEmitter::define(const ir::Variable& variable, LLVMValueRef value) {
 
 void IndexEmitter::define_lanes(const ir::Variable& lane) {
   std::vector<int64_t> numbers(constant_value(lane.extent()));
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::iota(numbers, 0);
   define(lane, module_.integers(numbers, 64));
 }
 

@@ -24,21 +24,6 @@ class SourcePrinter {
   explicit SourcePrinter(const ir::Function& kernel);
   virtual ~SourcePrinter() = default;
 
-  virtual Text type_name(ElementType type) const = 0;
-  /// The type in which an index expression is computed. Variables are int32.
-  virtual ElementType index_type(const ir::Expr& e) const = 0;
-  virtual Text constant(const Text& name, ElementType type, const Text& value) const = 0;
-  virtual Text literal(ElementType type, const Tensor& value) = 0;
-  virtual Text convert(const Text& integer, ElementType type) const = 0;
-  virtual Text choose(const Text& condition, const Text& then, const Text& otherwise) const = 0;
-  /// Any scalar function but Select.
-  virtual Text apply(const Op& op, int64_t lane, const Lanes& operands) = 0;
-  virtual Text loop_header(const Op& loop, const Text& extent) = 0;
-  virtual Lanes load(const Value& op) = 0;
-  virtual void store(const Op& op) = 0;
-  /// Any op that has no function here. Returns its result, if it has one.
-  virtual Text other(const Value& op) = 0;
-
   void print(const ir::Block& block);
   void line(const Text& text);
   /// `header {`, the lines that `body` adds, and `}`.
@@ -63,6 +48,21 @@ class SourcePrinter {
   const ir::Function& kernel_;
 
  private:
+  virtual Text type_name(ElementType type) const = 0;
+  /// The type in which an index expression is computed. Variables are int32.
+  virtual ElementType index_type(const ir::Expr& e) const = 0;
+  virtual Text constant(const Text& name, ElementType type, const Text& value) const = 0;
+  virtual Text literal(ElementType type, const Tensor& value) = 0;
+  virtual Text convert(const Text& integer, ElementType type) const = 0;
+  virtual Text choose(const Text& condition, const Text& then, const Text& otherwise) const = 0;
+  /// Any scalar function but Select.
+  virtual Text apply(const Op& op, int64_t lane, const Lanes& operands) = 0;
+  virtual Text loop_header(const Op& loop, const Text& extent) = 0;
+  virtual Lanes load(const Value& op) = 0;
+  virtual void store(const Op& op) = 0;
+  /// Any op that has no function here. Returns its result, if it has one.
+  virtual Text other(const Value& op) = 0;
+
   Text atom(const index::AtomNode& atom, ElementType type);
   Text quotient(const index::AtomNode& atom, ElementType type);
   Text expression_as(const ir::Expr& e, ElementType type);
