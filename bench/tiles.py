@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from bench.settings import Settings
 
 ROOT = Path(__file__).parent.parent
+#: A short trial picks the fastest of these, which depends on the caches.
+GEMM_BLOCKS = [(512, 256, 128), (258, 512, 256), (1024, 256, 256)]
 Calls = tuple[Callable[[], object], Callable[[], object]]
 
 
@@ -32,8 +35,9 @@ def _random(*shape: int) -> list[np.ndarray]:
 
 def _gemm(threads: int) -> Calls:
     a, b, _ = _random(1024, 1024)
-    kernel = intarsia.compile(matmul.get_tir(1024, 1024, 1024, 512, 256, 128), out_idx=-1, threads=threads)
-    return lambda: kernel(a, b), lambda: a @ b
+    functions = [matmul.get_tir(1024, 1024, 1024, *blocks) for blocks in GEMM_BLOCKS]
+    calls = [partial(intarsia.compile(each, out_idx=-1, threads=threads), a, b) for each in functions]
+    return calls[np.argmin(median_seconds(calls, 1))], lambda: a @ b
 
 
 def _attention(threads: int) -> Calls:
@@ -60,7 +64,8 @@ ROWS = {
 
 
 def _measure(settings: "Settings") -> Iterator[list[object]]:
-    environment = dict(os.environ)
+    # The peers' workers still spin between calls, but fall asleep in the pause before Intarsia's turn.
+    environment = os.environ | {"KMP_BLOCKTIME": "20", "OPENBLAS_THREAD_TIMEOUT": "25"}
     # OpenBLAS falls back to AVX2 on a processor that is newer than it.
     if "avx512f" in Path("/proc/cpuinfo").read_text().split():
         environment["OPENBLAS_CORETYPE"] = "SkylakeX"

@@ -18,8 +18,9 @@ std::vector<Cpu> known_cpus() {
        {"avx2", "fma", "f16c", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
        64,
        32,
-       1},
-      {"cpu:avx2", x86, {"avx2", "fma", "f16c", "bmi2"}, 32, 16, 4},
+       1,
+       true},
+      {"cpu:avx2", x86, {"avx2", "fma", "f16c", "bmi2"}, 32, 16, 4, false},
   };
 }
 

@@ -20,6 +20,8 @@ struct Cpu {
   int vector_registers;
   /// The bytes of the narrowest element that a masked load or store can take.
   int narrowest_mask;
+  /// Without mask registers, a masked store may cost as much as twenty plain ones.
+  bool has_mask_registers;
   /// The multiply-adds that start in each cycle, and the cycles that one takes.
   int vector_pipes = 2;
   int vector_latency = 4;
@@ -30,6 +32,12 @@ struct Cpu {
 
   /// Of a vector. Narrow types mostly meet 32-bit ones, and more lanes would then take several registers.
   int64_t lanes(ElementType type) const { return vector_bytes / std::max<int64_t>(byte_size(type), 4); }
+
+  /// Whether the sums of a product's tile stay in registers, beside a term's vectors and one broadcast. One
+  /// register is left spare: LLVM moves a load up now and then, and for want of it would spill every sum.
+  bool holds_product_tile(int64_t rows, int64_t vectors) const {
+    return rows * vectors + vectors + 1 < vector_registers;
+  }
 };
 
 /// Resolves "cpu" to the best that this processor runs. Throws Unsupported for a target that Intarsia lacks.

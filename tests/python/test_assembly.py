@@ -18,6 +18,8 @@ ONE_LANE = r"v?(pinsr[bwdq]|pextr[bwdq]|insertps|extractps)"
 # What a scalar loop would need to convert or scale an element.
 SCALAR_ARITHMETIC = r"v?(cvtu?si2ss|mulss|subss|addss|fn?m(add|sub)\d+ss)\w*"
 
+INNERMOST_LOOP = r"^(\.LBB\w+):\n((?:\t.*\n)+?)\tj\w+\t\1$"
+
 every_case = pytest.mark.parametrize(
     ("dtype", "part"), [(dtype, part) for dtype in ("uint8", "float32") for part in PARTS]
 )
@@ -57,3 +59,17 @@ def test_results(target, dtype, part, rng):
     assert_close(compiled.run(feeds), reference(model, feeds))
     (kernel,) = compiled.plan()["kernels"]
     assert not {"gather", "scalar"} & {access["kind"] for access in kernel["accesses"]}
+
+
+@pytest.mark.parametrize("processor", ["cpu:avx512", "cpu:avx2"])
+@pytest.mark.parametrize(("channels", "window"), [(116, 1), (232, 1), (256, 3), (61, 3)])
+def test_the_sums_of_a_convolution_stay_in_registers(processor, channels, window, rng, command, tmp_path):
+    net = Network(rng, (1, 14, 14, channels))
+    weights = rng.standard_normal((channels, channels, window, window), np.float32)
+    y = net.add("Conv", net.add("Transpose", net.x, perm=[0, 3, 1, 2]), weights, pads=[window // 2] * 4)
+    onnx.save(net.model(net.add("Transpose", net.add("Relu", y), perm=[0, 2, 3, 1])), tmp_path / "model.onnx")
+    assembly = command(f"compile model.onnx --target {processor} --emit asm").stdout
+    loops = [body for _, body in re.findall(INNERMOST_LOOP, assembly, re.MULTILINE) if "vfmadd" in body]
+    assert loops
+    assert not any(re.search(r"[yz]mm\d+, -?\d*\(%rsp", body) for body in loops)
+    assert not re.search(r"vmaskmovps\s+%", assembly)

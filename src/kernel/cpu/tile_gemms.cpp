@@ -15,12 +15,12 @@ namespace {
 constexpr int64_t kMostRows = 8;
 
 struct RegisterTile {
-  int64_t rows, vectors, lanes;
+  int64_t rows = kMostRows, vectors, lanes;
 
   RegisterTile(const Op& gemm, const machine::Cpu& cpu) : lanes(cpu.lanes(gemm.operand(0)->element())) {
     vectors = std::min<int64_t>(intarsia::ceil_div(constant_value(gemm.axes[1].extent()), lanes),
                                 cpu.vector_registers / 8);
-    rows = std::min((cpu.vector_registers - 2) / vectors - 1, kMostRows);
+    while (!cpu.holds_product_tile(rows, vectors)) --rows;
   }
 
   int64_t width() const { return vectors * lanes; }

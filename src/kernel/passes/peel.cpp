@@ -27,13 +27,15 @@ bool pays_to_peel(const Op& loop) {
   return tests > 0 && ops / tests / kOpsPerTest < counter.extent().range().high - 1;
 }
 
-/// If a loop's whole body runs only while its counter is below some limit, the branch that says so.
-const Op* guard_of(const Op& loop) {
+/// If a loop's whole body runs only while its counter is below a limit that moves with `step`, the branch
+/// that says so.
+const Op* guard_of(const Op& loop, const Variable& step) {
   const Block& body = loop.regions[0];
   if (body.size() != 2 || !body[1]->is(kIf) || body[1]->operand(0) != body[0] || !body[0]->is(kTest))
     return nullptr;
   const Exprs& conditions = body[0]->get<Predicate>().conditions();
-  const bool is_limit = conditions.size() == 1 && stride(conditions[0], loop.axes[0]) == Expr(-1);
+  const bool is_limit = conditions.size() == 1 && stride(conditions[0], loop.axes[0]) == Expr(-1) &&
+                        depends_on(conditions[0], step);
   return is_limit && body[1]->regions[1].empty() ? body[1].get() : nullptr;
 }
 
@@ -45,8 +47,8 @@ class Peeler {
     return rewrite(kernel, builder_, [&](ir::Rewriter& rewriter, const Value& op) -> Value {
       if (is_inside_ && op->def->declares_axes) return rewriter.declare_anew(*op);
       const bool is_sequential = op->is(kFor, Loop::Serial) || op->is(kFor, Loop::Unrolled);
-      if (is_last_ && is_sequential && guard_of(*op)) {
-        shorten(rewriter, *op, *guard_of(*op));
+      if (const Op* guard = last_of_ && is_sequential ? guard_of(*op, *last_of_) : nullptr) {
+        shorten(rewriter, *op, *guard);
       } else if (!is_inside_ && op->is(kFor, Loop::Serial) && is_innermost_to_pay(*op)) {
         split(rewriter, *op);
       } else {
@@ -72,9 +74,10 @@ class Peeler {
     is_inside_ = true;
     builder_.loop(Loop::Serial, counter.name(), last,
                   [&](const Expr& i) { rewriter.rewrite_at(loop.axes, Exprs{i}, loop.regions[0]); });
-    is_last_ = true;
+    last_of_ = &counter;
     builder_.when({last}, [&] { rewriter.rewrite_at(loop.axes, Exprs{last}, loop.regions[0]); });
-    is_inside_ = is_last_ = false;
+    is_inside_ = false;
+    last_of_ = nullptr;
   }
 
   void shorten(ir::Rewriter& rewriter, const Op& loop, const Op& guard) {
@@ -86,7 +89,9 @@ class Peeler {
   }
 
   Builder builder_;
-  bool is_inside_ = false, is_last_ = false;
+  bool is_inside_ = false;
+  /// The counter of the loop whose last iteration is being written.
+  const Variable* last_of_ = nullptr;
 };
 
 }  // namespace

@@ -117,7 +117,7 @@ class Calculator {
     if (divisor && *divisor != 0 && provably_nonnegative(*divisor) && std::holds_alternative<Expr>(a))
       return std::get<Expr>(a) / *divisor;
     const ElementType type = common_type(Terms{a, b});
-    const Term quotient = (*this)(Scalar::Divide, {a, b});
+    Term quotient = (*this)(Scalar::Divide, {a, b});
     if (is_float(type)) return (*this)(Scalar::Floor, {quotient});
     if (info(type).kind == ElementKind::Unsigned) return quotient;
     // One less where there is a remainder, and its sign is not the divisor's.

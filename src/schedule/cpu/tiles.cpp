@@ -1,6 +1,7 @@
 #include "schedule/cpu/tiles.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "schedule/cpu/prefetch.h"
 #include "support/arithmetic.h"
@@ -20,6 +21,8 @@ struct Span {
   bool is_interior;
   /// Whether vectors that would pass the end step back, and are not masked.
   bool overlaps = false;
+  /// Whether a last vector of constant length is cut into narrower whole ones, and is not masked.
+  bool is_cut = false;
 };
 
 class TileEmitter {
@@ -156,12 +159,24 @@ class TileEmitter {
 
   void for_each_column(const Span& columns, const std::function<void(const Lanes&)>& body) {
     const int64_t width = tiling_.lanes;
+    if (columns.is_cut) return for_each_cut_column(columns, body);
     if (!columns.overlaps) return for_each_vector(builder_, columns.start, columns.count, width, body);
     // One by one, so that the vectoriser sees where each starts.
     for (int64_t vector = 0; vector < columns.count; ++vector) {
       const Expr start = min(columns.start + vector * width, tiling_.column_loop.extent() - width);
       for_each_vector(builder_, start, 1, width,
                       [&](const Lanes& lanes) { body({lanes.position, lanes.lane, {vector, lanes.lane}}); });
+    }
+  }
+
+  void for_each_cut_column(const Span& columns, const std::function<void(const Lanes&)>& body) {
+    const int64_t length = constant_value(tiling_.column_loop.extent() - columns.start);
+    for (int64_t done = 0; done < length;) {
+      const int64_t width = std::bit_floor<uint64_t>(std::min(length - done, tiling_.lanes));
+      for_each_vector(builder_, columns.start + done, 1, width, [&](const Lanes& lanes) {
+        body({lanes.position, lanes.lane, {done / tiling_.lanes, done % tiling_.lanes + lanes.lane}});
+      });
+      done += width;
     }
   }
 
@@ -244,8 +259,11 @@ class TileEmitter {
     };
     for (const Value& reduction : reductions_of(problem_.group))
       finished.emplace_back(reduction, reduce(reduction, rows, columns, recall));
+    Span stored = columns;
+    stored.is_cut = !problem_.cpu.has_mask_registers && !columns.is_interior && !columns.overlaps &&
+                    tiling_.column_loop.extent().is_constant();
     const auto store = [&] {
-      for_each_element(rows, columns, {}, [&](const Site& site, const Exprs& slot) {
+      for_each_element(rows, stored, {}, [&](const Site& site, const Exprs& slot) {
         recall(slot);
         emitter_.store(site);
       });

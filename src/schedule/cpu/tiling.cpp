@@ -1,6 +1,7 @@
 #include "schedule/cpu/tiling.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -16,6 +17,7 @@ constexpr int64_t kMostAddressedRows = 8;
 constexpr int64_t kMostUnrolledTaps = 11;
 constexpr int64_t kFewestMultipliesInStep = 32;
 constexpr int64_t kMostDepth = 4;
+constexpr double kBroadcastCycles = 0.7;
 
 class TilingChooser {
  public:
@@ -93,10 +95,10 @@ class TilingChooser {
 
   int64_t taps() const { return constant_value(product(extents(tiling_.unrolled))); }
 
-  int64_t registers(int64_t rows, int64_t vectors) const {
-    if (!streams_vectors()) return rows * vectors + vectors + 1;
-    return vectors * (rows * std::max<int64_t>(std::ssize(reductions_of(problem_.group)), 1) + 1 +
-                      (taps() > 1 ? rows + taps() - 1 : 1));
+  bool fits(int64_t rows, int64_t vectors) const {
+    if (!streams_vectors()) return problem_.cpu.holds_product_tile(rows, vectors);
+    const int64_t totals = rows * std::max<int64_t>(std::ssize(reductions_of(problem_.group)), 1);
+    return vectors * (totals + 1 + (taps() > 1 ? rows + taps() - 1 : 1)) <= problem_.cpu.vector_registers;
   }
 
   /// The cycles that a tile takes for one term. Below the limit of the multipliers, fewer loads are better.
@@ -104,8 +106,10 @@ class TilingChooser {
     if (rows == 0 || vectors == 0) return 0;
     const machine::Cpu& cpu = problem_.cpu;
     const double arithmetic = static_cast<double>(rows * vectors) / cpu.vector_pipes;
+    // A product's tile of one vector has a broadcast for each multiply, and waits for those.
+    const double broadcasts = streams_vectors() ? 0 : kBroadcastCycles * static_cast<double>(rows + vectors);
     const auto loads = static_cast<double>(rows * (streams_vectors() ? vectors : 1) + 3 * vectors);
-    return std::max<double>(arithmetic, cpu.vector_latency) + 0.08 * loads + 0.25;
+    return std::max({arithmetic, broadcasts, static_cast<double>(cpu.vector_latency)}) + 0.08 * loads + 0.25;
   }
 
   /// A free extent is taken to end half way through a tile.
@@ -136,8 +140,7 @@ class TilingChooser {
         intarsia::ceil_div(tiling_.column_loop.extent().range().high, tiling_.lanes), 1, kMostVectors);
     double best = std::numeric_limits<double>::infinity();
     for (int64_t vectors = 1; vectors <= most_vectors; ++vectors) {
-      for (int64_t rows = 1; rows <= most_rows && registers(rows, vectors) <= problem_.cpu.vector_registers;
-           ++rows) {
+      for (int64_t rows = 1; rows <= most_rows && fits(rows, vectors); ++rows) {
         if (const double total = total_cycles(rows, vectors); total < best) {
           best = total;
           tiling_.rows = rows;
@@ -181,7 +184,7 @@ class TilingChooser {
     if (!is_product() || tiling_.reduced.empty() || is_window(tiling_.reduced.back())) return;
     const int64_t depth = std::min(kFewestMultipliesInStep / (tiling_.rows * tiling_.vectors), kMostDepth);
     if (problem_.nominal_extent(tiling_.reduced.back()) >= 4 * depth)
-      tiling_.depth = std::max<int64_t>(depth, 1);
+      tiling_.depth = std::bit_floor<uint64_t>(std::max<int64_t>(depth, 1));
   }
 
   const Problem& problem_;
