@@ -259,9 +259,11 @@ class TileEmitter {
     };
     for (const Value& reduction : reductions_of(problem_.group))
       finished.emplace_back(reduction, reduce(reduction, rows, columns, recall));
+    // Only sums are cut: they lie in registers, while a narrow vector of loads may cost as much as a wide
+    // one.
     Span stored = columns;
-    stored.is_cut = !problem_.cpu.has_mask_registers && !columns.is_interior && !columns.overlaps &&
-                    tiling_.column_loop.extent().is_constant();
+    stored.is_cut = !finished.empty() && !problem_.cpu.has_mask_registers && !columns.is_interior &&
+                    !columns.overlaps && tiling_.column_loop.extent().is_constant();
     const auto store = [&] {
       for_each_element(rows, stored, {}, [&](const Site& site, const Exprs& slot) {
         recall(slot);
