@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).parent.parent
 #: A short trial picks the fastest of these, which depends on the caches.
-GEMM_BLOCKS = [(512, 256, 128), (258, 512, 256), (1024, 256, 256)]
+GEMM_BLOCKS = [(512, 256, 128), (258, 512, 256), (1024, 512, 256)]
 Calls = tuple[Callable[[], object], Callable[[], object]]
 
 
