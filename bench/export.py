@@ -23,14 +23,14 @@ def perturb_vectors(network: torch.nn.Module) -> None:
             parameter += 0.1 * torch.randn_like(parameter)
 
 
-def measure_batch_statistics(network: torch.nn.Module) -> None:
+def measure_batch_statistics(network: torch.nn.Module, side: int) -> None:
     """Sets each batch norm to the statistics of its input. Without them, activations vanish or blow up."""
     network.eval()
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.train()
             module.momentum = 1.0
-    network(torch.randn(8, 3, 224, 224))
+    network(torch.randn(8, 3, side, side))
 
 
 class MiniLM(torch.nn.Module):
@@ -61,7 +61,7 @@ def export(name: str, path: Path) -> None:
     if isinstance(model, ImageModel):
         network = torchvision.models.get_model(model.architecture)
         perturb_vectors(network)
-        measure_batch_statistics(network)
+        measure_batch_statistics(network, model.side)
         options |= {"output_names": ["logits"], "do_constant_folding": model.fold_norms}
         if model.free_sizes:
             options["dynamic_axes"] = {"x": {0: "batch", 2: "height", 3: "width"}, "logits": {0: "batch"}}
@@ -72,13 +72,9 @@ def export(name: str, path: Path) -> None:
 
     feeds = model.feeds()
     inputs = tuple(map(torch.from_numpy, feeds.values()))
-    # An interrupted export must not leave a file that passes for a finished one.
-    partial = path.with_suffix(".partial")
-    partial.parent.mkdir(parents=True, exist_ok=True)
     # The exporter warns of its age and of each size that it fixes.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network.eval(), inputs, str(partial), input_names=list(feeds), **options)
-    partial.rename(path)
+        torch.onnx.export(network.eval(), inputs, str(path), input_names=list(feeds), **options)
 
 
 if __name__ == "__main__":

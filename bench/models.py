@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 MODEL_FOLDER = ROOT / "build" / "models"
+CALIBRATION_IMAGES = 8
 
 Feeds = dict[str, NDArray[Any]]
 
@@ -27,10 +28,28 @@ class ImageModel:
     free_sizes: bool = False
     #: Whether the exporter folds each batch norm into its convolution.
     fold_norms: bool = True
+    #: The height and width that it is exported for.
+    side: int = 224
 
-    def feeds(self, batch: int = 1, height: int = 224, width: int = 224) -> Feeds:
-        random = np.random.default_rng(0)
-        return {"x": random.standard_normal((batch, 3, height, width), dtype=np.float32)}
+    def feeds(self, batch: int = 1, height: int = 0, width: int = 0, seed: int = 0) -> Feeds:
+        shape = (batch, 3, height or self.side, width or self.side)
+        return {"x": np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)}
+
+
+@dataclass(frozen=True)
+class QuantizedModel:
+    """An image model after ONNX Runtime's static quantiser: a QDQ file with int8 weights per channel."""
+
+    title: str
+    #: The row of `MODELS` that is quantised.
+    source: str
+    #: Whether the activations are int8 and not uint8.
+    signed: bool = False
+
+    def feeds(self, batch: int = 1, height: int = 0, width: int = 0, seed: int = 0) -> Feeds:
+        source = MODELS[self.source]
+        assert isinstance(source, ImageModel)
+        return source.feeds(batch, height, width, seed)
 
 
 @dataclass(frozen=True)
@@ -39,6 +58,7 @@ class TextModel:
 
     title: str
     repository: str | None = None
+    file: str = "onnx/model.onnx"
 
     def feeds(self, batch: int = 1, length: int = 128) -> Feeds:
         """The first row is full; the others end in a random amount of masked padding."""
@@ -55,7 +75,7 @@ class TextModel:
 
 HUB_MINILM = TextModel("all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2")
 
-MODELS: dict[str, ImageModel | TextModel] = {
+MODELS: dict[str, ImageModel | QuantizedModel | TextModel] = {
     "shufflenet_v2": ImageModel("ShuffleNetV2 x1.0", "shufflenet_v2_x1_0"),
     "mobilenet_v2": ImageModel("MobileNetV2", "mobilenet_v2"),
     "resnet50": ImageModel("ResNet-50", "resnet50"),
@@ -68,6 +88,15 @@ MODELS: dict[str, ImageModel | TextModel] = {
     "minilm_hub": HUB_MINILM,
     "shufflenet_v2_free": ImageModel("ShuffleNetV2, free sizes", "shufflenet_v2_x1_0", free_sizes=True),
     "resnet18_bn": ImageModel("ResNet-18, norms unfolded", "resnet18", fold_norms=False),
+    "shufflenet_v2_wide": ImageModel("ShuffleNetV2 x1.5, 160x160", "shufflenet_v2_x1_5", side=160),
+    "mobilenet_v2_192": ImageModel("MobileNetV2, 192x192", "mobilenet_v2", side=192),
+    "shufflenet_v2_int8": QuantizedModel("ShuffleNetV2 x1.0 int8", "shufflenet_v2"),
+    "mobilenet_v2_int8": QuantizedModel("MobileNetV2 int8", "mobilenet_v2"),
+    "resnet50_int8": QuantizedModel("ResNet-50 int8", "resnet50"),
+    "shufflenet_v2_wide_int8": QuantizedModel("ShuffleNetV2 x1.5 int8, 160x160", "shufflenet_v2_wide"),
+    "mobilenet_v2_signed_int8": QuantizedModel("MobileNetV2 signed int8, 192x192", "mobilenet_v2_192", True),
+    "shufflenet_v2_free_int8": QuantizedModel("ShuffleNetV2 int8, free sizes", "shufflenet_v2_free"),
+    "minilm_hub_int8": TextModel("all-MiniLM-L6-v2 int8", HUB_MINILM.repository, "onnx/model_quantized.onnx"),
 }
 
 #: The models of the headline table.
@@ -82,10 +111,22 @@ def model_path(name: str) -> Path:
         # Imported here, so that it does not count towards the memory of a measured process.
         from huggingface_hub import hf_hub_download
 
-        return Path(hf_hub_download(model.repository, "onnx/model.onnx"))
+        return Path(hf_hub_download(model.repository, model.file))
     path = MODEL_FOLDER / f"{name}.onnx"
     if not path.exists():
-        subprocess.run(["scripts/torch-python", "-m", "bench.export", name, path], cwd=ROOT, check=True)
+        # An interrupted export must not leave a file that passes for a finished one.
+        partial = path.with_suffix(".partial")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(model, QuantizedModel):
+            from bench.quantize import quantize
+
+            samples = (model.feeds(seed=seed) for seed in range(1, 1 + CALIBRATION_IMAGES))
+            quantize(model_path(model.source), partial, samples, signed=model.signed)
+        else:
+            subprocess.run(
+                ["scripts/torch-python", "-m", "bench.export", name, partial], cwd=ROOT, check=True
+            )
+        partial.rename(path)
     return path
 
 
