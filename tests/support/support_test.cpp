@@ -10,6 +10,8 @@ TEST(Arithmetic, DivisionRoundsDown) {
   EXPECT_EQ(floor_div(-7, 2), -4);
   EXPECT_EQ(floor_mod(-7, 2), 1);
   EXPECT_EQ(ceil_div(7, 2), 4);
+  EXPECT_EQ(ceil_div(-7, 2), -3);
+  EXPECT_EQ(ceil_div(INT64_MAX, 8), int64_t{1} << 60);
   EXPECT_EQ(floor_div(7, 0), 7);
 }
 
