@@ -16,6 +16,7 @@
 #include "kernel/passes/apply_layouts.h"
 #include "kernel/passes/distribute.h"
 #include "kernel/passes/expand_math.h"
+#include "kernel/passes/expand_quantization.h"
 #include "kernel/passes/fold_conditions.h"
 #include "kernel/passes/peel.h"
 #include "kernel/passes/unroll.h"
@@ -73,6 +74,7 @@ const std::array kKernelPasses = std::to_array<Pass>({
     {"apply-layouts", kernel::apply_layouts},
     {"peel", kernel::peel, true},
     {"expand-math", kernel::expand_math},
+    {"expand-quantization", kernel::expand_quantization},
     {"vectorize", kernel::vectorize},
     {"unroll", kernel::unroll},
     {"fold-conditions", kernel::fold_conditions},

@@ -111,10 +111,27 @@ Number ScalarEvaluator::bitcast(Number number) const {
   });
 }
 
+Number ScalarEvaluator::quantize(double real, double scale, int64_t zero) const {
+  const double steps = std::nearbyint(static_cast<float>(real / scale)) + static_cast<double>(zero);
+  const int64_t limit = int64_t{1} << (result_.bits - (result_.kind == ElementKind::Signed));
+  const int64_t least = result_.kind == ElementKind::Signed ? -limit : 0;
+  return {.integer =
+              std::isnan(steps) ? least : static_cast<int64_t>(std::clamp<double>(steps, least, limit - 1))};
+}
+
+Number ScalarEvaluator::dequantize(Wide steps, Number scale) const {
+  if (result_.kind != ElementKind::Float) return wrap(steps * scale.integer);
+  return {.real = static_cast<double>(steps) * scale.real};
+}
+
 Number ScalarEvaluator::operator()(Number a, Number b, Number c) const {
   switch (function_.id) {
     case Scalar::Select:
       return a.integer != 0 ? b : c;
+    case Scalar::Quantize:
+      return quantize(a.real, b.real, c.integer);
+    case Scalar::Dequantize:
+      return dequantize(widen(a) - widen(c), b);
     case Scalar::Cast:
       return cast(a);
     case Scalar::Bitcast:

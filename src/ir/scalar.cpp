@@ -74,6 +74,8 @@ constexpr std::array kFunctions = std::to_array<ScalarFunction>({
     {ShiftLeft, "shift_left", 2, Same, nullptr, INTEGER(wrapping_product(a, Wide{1} << b))},
     {ShiftRight, "shift_right", 2, Same, nullptr, INTEGER(a >> b)},
     {Select, "select", 3, Selection, NUMERIC(a != 0 ? b : c), SYMBOLIC(select(a - 1, b, c))},
+    {Quantize, "quantize", 3, ToCode, nullptr, nullptr},
+    {Dequantize, "dequantize", 3, FromCode, nullptr, nullptr},
     {Cast, "cast", 1, Conversion, NUMERIC(a)},
     {Bitcast, "bitcast", 1, Conversion, NUMERIC(a)},
 });
@@ -87,6 +89,22 @@ bool takes(const ScalarFunction& function, ElementType type) {
   const bool is_logic = function.id == And || function.id == Or || function.id == Xor || function.id == Min ||
                         function.id == Max || function.signature != Same;
   return function.integer != nullptr && (type != ElementType::Bool || is_logic);
+}
+
+ElementType quantization_type(Signature signature, std::span<const ElementType> operands) {
+  const ElementInfo& scale = info(operands[1]);
+  const ElementInfo& code = info(operands[2]);
+  const bool is_integer = code.kind == ElementKind::Signed || code.kind == ElementKind::Unsigned;
+  check<InvalidInput>(is_integer && code.bits <= (signature == ToCode ? 16 : 32),
+                      "{} is not a quantised type", code.name);
+  const bool is_scale =
+      scale.type == ElementType::F32 ||
+      (signature == FromCode && (scale.type == ElementType::F64 || scale.type == ElementType::I32));
+  check<InvalidInput>(is_scale, "a scale cannot be {}", scale.name);
+  const ElementInfo& partner = signature == ToCode ? scale : code;
+  check<InvalidInput>(operands[0] == partner.type, "the {} is {}, and the data {}",
+                      signature == ToCode ? "scale" : "zero point", partner.name, info(operands[0]).name);
+  return signature == ToCode ? code.type : scale.type;
 }
 
 }  // namespace
@@ -104,6 +122,7 @@ ElementType result_type(Scalar function, std::span<const ElementType> operands,
   const ScalarFunction& row = describe(function);
   check<InvalidInput>(operands.size() == row.arity, "{} takes {} operands, not {}", row.name, row.arity,
                       operands.size());
+  if (row.signature == ToCode || row.signature == FromCode) return quantization_type(row.signature, operands);
   const ElementType type = operands.back();
   check<InvalidInput>(takes(row, type), "{} does not take {}", row.name, info(type).name);
   for (size_t i = 0; i < operands.size(); ++i) {

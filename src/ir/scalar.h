@@ -46,6 +46,10 @@ enum class Scalar : uint8_t {
   ShiftLeft,  ///< Shifts count modulo the width. A right shift of a signed type keeps the sign.
   ShiftRight,
   Select,  ///< `a ? b : c`
+  /// `round(a / b) + c`, saturated to the type of `c`. Halves go to the even neighbour, and NaN gives the
+  /// least value.
+  Quantize,
+  Dequantize,  ///< `(a - c) * b`
   Cast,
   Bitcast,
 };
@@ -55,6 +59,8 @@ enum class Signature : uint8_t {
   Comparison,  ///< Operands of one type give a bool.
   Selection,   ///< As Same, after a first operand that is a bool.
   Conversion,  ///< The result has any type.
+  ToCode,      ///< A float32, its scale and a zero point give an integer of the last's type, of 8 or 16 bits.
+  FromCode,    ///< An integer, its scale and a zero point of its own type give a number of the scale's.
 };
 
 /// Holds the values of every integer type.
@@ -107,6 +113,8 @@ class ScalarEvaluator {
   Number wrap(Wide value) const;
   Number cast(Number number) const;
   Number bitcast(Number number) const;
+  Number quantize(double real, double scale, int64_t zero) const;
+  Number dequantize(Wide steps, Number scale) const;
 
   const ScalarFunction& function_;
   const ElementInfo& operand_;

@@ -54,7 +54,7 @@ Instruction prepare_store(State& state, const Value& op) {
 Instruction prepare_update(State& state, const Value& op) {
   const auto function = op->variant.as<Scalar>();
   const ElementType element = op->operand(0)->element();
-  const Operation operation(function, element, element, state.is_gpu);
+  const Operation operation(function, {element, element, element}, element, state.is_gpu);
   const Use use = function == Scalar::And || function == Scalar::Or ? Use::Merge : Use::Update;
   const Register* value = state.register_of(op->operand(1));
   const Register* mask = state.register_of(mask_of(*op));

@@ -11,12 +11,13 @@ bool fits_a_word(ElementType type) {
 
 }  // namespace
 
-Operation::Operation(Scalar function, ElementType operand, ElementType result, bool tracks_bits)
+Operation::Operation(Scalar function, const std::array<ElementType, 3>& operands, ElementType result,
+                     bool tracks_bits)
     : function_(function),
-      operand_(operand),
+      operands_{Encoding(operands[0]), Encoding(operands[1]), Encoding(operands[2])},
       result_(result),
-      evaluator_(function, operand, result),
-      tracks_bits_(tracks_bits && fits_a_word(operand) && fits_a_word(result)) {}
+      evaluator_(function, operands[2], result),
+      tracks_bits_(tracks_bits && fits_a_word(operands[2]) && fits_a_word(result)) {}
 
 Cell Operation::on_unknown(const Cell& a, const Cell& b, const Cell& c) const {
   const OpId reader = a.unknown ? a.reader : b.unknown ? b.reader : c.reader;
@@ -37,7 +38,7 @@ uint64_t Operation::unknown_bits(const Cell& a, const Cell& b) const {
     case Scalar::ShiftRight:
     case Scalar::Cast:
       // These move and copy bits, and do the same to the marks on them.
-      return b.unknown ? result_.mask() : compute(a.unknown & operand_.mask(), b.bits, 0);
+      return b.unknown ? result_.mask() : compute(a.unknown & operands_[0].mask(), b.bits, 0);
     default:
       return result_.mask();
   }

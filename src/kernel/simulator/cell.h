@@ -59,10 +59,11 @@ class Encoding {
 /// A scalar function on cells. A result is unspecified if an operand that it uses is.
 class Operation {
  public:
-  /// `operand` is the type of the last operand. With `tracks_bits`, logic, shifts and casts of integers keep
-  /// track of each bit, so that one byte may be taken from a word of which no other was written. That suits
-  /// GPUs, but not LLVM, where a value is poison as a whole.
-  Operation(ir::Scalar function, ElementType operand, ElementType result, bool tracks_bits);
+  /// The last operand stands in for those that the function does not take. With `tracks_bits`, logic, shifts
+  /// and casts of integers keep track of each bit, so that one byte may be taken from a word of which no
+  /// other was written. That suits GPUs, but not LLVM, where a value is poison as a whole.
+  Operation(ir::Scalar function, const std::array<ElementType, 3>& operands, ElementType result,
+            bool tracks_bits);
 
   Cell operator()(const Cell& a, const Cell& b, const Cell& c) const {
     if (function_ == ir::Scalar::Select && !a.unknown) return a.bits != 0 ? b : c;
@@ -73,13 +74,14 @@ class Operation {
 
  private:
   uint64_t compute(uint64_t a, uint64_t b, uint64_t c) const {
-    return result_.encode(evaluator_(operand_.decode(a), operand_.decode(b), operand_.decode(c)));
+    return result_.encode(evaluator_(operands_[0].decode(a), operands_[1].decode(b), operands_[2].decode(c)));
   }
   Cell on_unknown(const Cell& a, const Cell& b, const Cell& c) const;
   uint64_t unknown_bits(const Cell& a, const Cell& b) const;
 
   ir::Scalar function_;
-  Encoding operand_, result_;
+  std::array<Encoding, 3> operands_;
+  Encoding result_;
   ir::ScalarEvaluator evaluator_;
   bool tracks_bits_;
 };

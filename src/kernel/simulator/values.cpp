@@ -38,11 +38,10 @@ Instruction prepare_test(State& state, const Value& op) {
 }
 
 Instruction prepare_apply(State& state, const Value& op) {
-  // The last operand stands in for those that the function does not take.
-  const auto operand = [&](size_t i) {
-    return state.register_of(op->operand(std::min(i, op->operands.size() - 1)));
-  };
-  const Operation operation(op->variant.as<Scalar>(), op->operands.back().value->element(), op->element(),
+  const auto value = [&](size_t i) { return op->operand(std::min(i, op->operands.size() - 1)); };
+  const auto operand = [&](size_t i) { return state.register_of(value(i)); };
+  const Operation operation(op->variant.as<Scalar>(),
+                            {value(0)->element(), value(1)->element(), value(2)->element()}, op->element(),
                             state.is_gpu);
   if (op->operands.size() == 1) {
     return lane_by_lane(state, op, [operation, a = operand(0)](int thread, int lane) {
