@@ -75,10 +75,16 @@ Reals Node::numbers(size_t position) {
 }
 
 double Node::number(size_t position) {
+  if (const std::optional<double> found = find_number(position)) return *found;
+  numbers(position);  // Throws if it depends on the data.
+  fail<Unsupported>("its input {} must hold one value", quote(stored_.inputs[position]));
+}
+
+std::optional<double> Node::find_number(size_t position) {
+  if (!context_.known.tensor(input(position).value())) return std::nullopt;
   const Reals elements = numbers(position);
-  if (elements.empty() || std::ranges::adjacent_find(elements, std::not_equal_to()) != elements.end()) {
-    fail<Unsupported>("its input {} must hold one value", quote(stored_.inputs[position]));
-  }
+  if (elements.empty() || std::ranges::adjacent_find(elements, std::not_equal_to()) != elements.end())
+    return std::nullopt;
   return elements[0];
 }
 

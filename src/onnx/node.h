@@ -61,6 +61,8 @@ class Node {
   Reals numbers(size_t position);
   /// The one value that all its elements have.
   double number(size_t position);
+  /// The same, or nothing if they differ or depend on the data.
+  std::optional<double> find_number(size_t position);
 
   /// `T` is an alternative of Attribute.
   template <class T>

@@ -18,7 +18,7 @@ FAMILIES = (Path(__file__).resolve().parents[2] / "src" / "onnx" / "ops").glob("
 ROWS = {name for path in FAMILIES for name in re.findall(r'\{"([A-Z]\w+)", ', path.read_text())}
 
 # The cases feed every argument, but these have to be known when compiling. Each op's first such input.
-KNOWN_FROM = {"ConstantOfShape": 0, "Range": 0} | dict.fromkeys(
+KNOWN_FROM = {"ConstantOfShape": 0, "CumSum": 1, "Range": 0} | dict.fromkeys(
     ["Dropout", "Expand", "Pad", "Pow", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "Unsqueeze"]
     + [name for name in ROWS if name.startswith("Reduce")],
     1,
@@ -31,8 +31,8 @@ REFUSED = {
     "Dropout": "training mode",
     "MaxPool": "output 1",
     "Mod": "of floats",
-    "Pow": "one value",
-    "Resize": "the mode",
+    "Pow": "varying powers",
+    "Resize": "antialias|exclude_outside|tf_crop_and_resize",
 }
 
 

@@ -152,10 +152,24 @@ def test_pow_of_integers_is_exact():
     check_op("Pow", np.array([-3, 0, 7, 1001], np.int64), constant(6), free=False)
 
 
-@pytest.mark.parametrize("exponent", [constant(0.3, np.float32), constant([1, 2]), np.ones(2, np.float32)])
-def test_other_exponents_are_refused(exponent):
+def test_pow_with_any_exponent():
+    values = np.array([0, 1, 2, 3, 0.3, 7.5, 1e-3, np.inf, np.nan], np.float32)
+    x, exponent = np.meshgrid(*[np.concatenate([values, -values])] * 2)
+    (y,) = run(*node_model("Pow", x, exponent))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(y, x**exponent, 1e-5)
+    check_op("Pow", np.abs(x), constant(0.3, np.float32), free=False)
+
+
+@pytest.mark.parametrize("exponent", [constant(-1), constant([1, 2]), np.ones(2, np.int64)])
+def test_other_exponents_of_integers_are_refused(exponent):
     with pytest.raises(intarsia.Unsupported, match="Pow"):
-        run(*node_model("Pow", np.ones(2, np.float32), exponent))
+        run(*node_model("Pow", np.ones(2, np.int64), exponent))
+
+
+@pytest.mark.parametrize("op", ["Sin", "Cos"])
+def test_sine_and_cosine(op, rng):
+    check_op(op, random_array(rng, (3, 37)) * np.array([[1e-3], [1], [1e5]], np.float32))
 
 
 def test_clip(rng):

@@ -176,3 +176,45 @@ def test_position_of_an_extreme(rng, op, last):
     x = random_array(rng, (4, 19))
     x[0, [3, 17]], x[1], x[2] = np.nan, -np.inf, np.inf
     check_op(op, x, axis=-1, select_last_index=last)
+
+
+@pytest.mark.parametrize(
+    ("shape", "weights", "attributes"),
+    [
+        ((2, 5, 4, 7), (5, 19, 2, 2), {"strides": [2, 2]}),
+        ((1, 4, 5, 5), (4, 4, 3, 3), {"strides": [2, 3], "pads": [1, 0, 1, 2], "output_padding": [1, 2]}),
+        ((1, 6, 9), (6, 2, 3), {"strides": [4], "dilations": [3], "group": 3}),
+        ((1, 3, 17), (3, 1, 1), {"strides": [3], "output_padding": [2], "group": 3}),
+        ((1, 2, 3, 2, 3), (2, 3, 3, 2, 4), {"strides": [2, 1, 2], "auto_pad": "SAME_LOWER"}),
+    ],
+)
+def test_conv_transpose(shape, weights, attributes, rng):
+    bias = random_array(rng, (weights[1] * attributes.get("group", 1),))
+    x, w = random_array(rng, shape), random_array(rng, weights)
+    check_op("ConvTranspose", x, constant(w), constant(bias), oracle=onnx_runtime, **attributes)
+    check_op("ConvTranspose", x, w, oracle=onnx_runtime, free=False, **attributes)
+
+
+@pytest.mark.parametrize("reverse", [0, 1])
+@pytest.mark.parametrize("exclusive", [0, 1])
+def test_cumulative_sum(exclusive, reverse, rng):
+    options = {"exclusive": exclusive, "reverse": reverse, "oracle": onnx_runtime}
+    check_op("CumSum", random_array(rng, (3, 37)), constant(-1), **options)
+    check_op("CumSum", random_array(rng, (5, 5, 19), np.int64), constant(1), **options)
+
+
+def test_attention_of_grouped_heads_with_a_cache(rng):
+    query, key, past = (
+        random_array(rng, (2, heads, length, 8)) for heads, length in [(6, 5), (2, 5), (2, 14)]
+    )
+    mask = random_array(rng, (2, 1, 5, 19))
+    check_op(
+        "Attention", query, key, -key, mask, past, 2 * past, is_causal=1, outputs=3, opset=23, free=[0, 2]
+    )
+
+
+def test_attention_to_no_key_gives_zeros(rng):
+    x, mask = random_array(rng, (1, 2, 17, 4)), np.tri(17, k=-1, dtype=bool)
+    check_op("Attention", x, x, x, mask, opset=23)
+    (y,) = run(*node_model("Attention", x, x, x, mask, opset=23))
+    assert not y[:, :, 0].any()

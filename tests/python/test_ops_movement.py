@@ -204,3 +204,22 @@ def test_shape_arithmetic_follows_free_sizes(rng):
     calls = [{"x": random_array(rng, shape)} for shape in [(3, 19), (1, 1), (2, 0), (0, 4), (17, 2)]]
     outputs = ["left", "countdown", "reshaped", "sevens", "scaled"]
     check_model(graph_model(nodes, calls[0], outputs=outputs, constants=constants, free=True), *calls)
+
+
+@pytest.mark.parametrize(
+    ("points", "batch"), [((19, 1), 0), ((3, 5, 2), 0), ((3,), 0), ((5, 7, 2), 1), ((5, 1), 1)]
+)
+def test_gather_nd(points, batch, rng):
+    x, indices = random_array(rng, (5, 5, 17)), rng.integers(-5, 5, points)
+    check_op("GatherND", x, indices, batch_dims=batch, free=[0] if len(points) > 1 else False)
+
+
+def test_each_coordinate_of_a_point_is_checked(rng):
+    with pytest.raises(intarsia.InvalidInput, match="GatherND"):
+        run(*node_model("GatherND", random_array(rng, (5, 3)), np.array([[0, 0], [1, 4]])))
+
+
+@pytest.mark.parametrize("upper", [0, 1])
+def test_trilu(upper, rng):
+    check_op("Trilu", random_array(rng, (2, 5, 19)), upper=upper)
+    check_op("Trilu", random_array(rng, (7, 7), np.bool_), np.array(-2), upper=upper)

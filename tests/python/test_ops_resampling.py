@@ -50,6 +50,17 @@ def test_resize(rng, transformation, rounding):
     check_op("Resize", x, None, None, constant([1, 17]), axes=[2, 3], oracle=onnx_runtime, **options)
 
 
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize(
+    "transformation", ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
+)
+def test_interpolation(rng, transformation, mode):
+    x = random_array(rng, (1, 3, 6, 10))
+    options = {"coordinate_transformation_mode": transformation, "mode": mode}
+    check_op("Resize", x, None, constant([1, 1, 2, 0.5], np.float32), **options)
+    check_op("Resize", x, None, None, constant([4, 19]), axes=[2, 3], **options)
+
+
 def test_resize_by_an_inexact_scale_at_free_sizes(rng):
     calls = [{"x0": random_array(rng, (2, size))} for size in (10, 1, 333)]
     model, _ = node_model("Resize", calls[0]["x0"], None, constant([1, 1.7], np.float32), free=True)
@@ -80,6 +91,7 @@ ONES = np.ones((2, 2), np.float32)
         ("Tile", [BYTES[:0], constant([-1, 1])], {}, "negative"),
         ("Pad", [BYTES[:0], constant([1, 0, 0, 0])], {"mode": "edge"}, "no elements to repeat"),
         ("Pad", [BYTES, constant([0, 0, 0, 0])], {"mode": "mirror"}, 'no mode "mirror"'),
+        ("Resize", [ONES, None, None, constant([1, 6])], {"mode": "area"}, 'no mode "area"'),
         ("Resize", [BYTES], {}, "as many scales or sizes"),
         ("Resize", [BYTES, None, constant([1, np.nan], np.float32)], {}, "not positive"),
         ("Resize", [BYTES[:0], None, None, constant([1, 6])], {}, "cannot grow"),

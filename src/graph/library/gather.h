@@ -12,4 +12,7 @@ Array take(const Array& x, const Array& indices, int64_t axis);
 /// `y[a..., b, c...] = x[a..., indices[a..., b, c...], c...]`
 Array take_along_axis(const Array& x, const Array& indices, int64_t axis);
 
+/// `y[a..., b..., c...] = x[a..., indices[a..., b..., :], c...]`, where there are `batch_rank` axes `a`.
+Array take_points(const Array& x, const Array& indices, int64_t batch_rank);
+
 }  // namespace intarsia::graph

@@ -1,6 +1,7 @@
 #include "graph/library/math.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "graph/library/views.h"
@@ -8,6 +9,8 @@
 
 namespace intarsia::graph {
 namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// The rounding error of repeated multiplication grows with the exponent.
 constexpr int kLargestExponent = 64;
@@ -48,13 +51,26 @@ Array floored_remainder(const Array& a, const Array& b) {
 
 Array power(const Array& x, double exponent) {
   const bool is_small_integer = exponent == std::trunc(exponent) && std::abs(exponent) <= kLargestExponent;
-  const bool is_supported = is_float(x.element()) ? is_small_integer || std::abs(exponent) == 0.5
-                                                  : is_small_integer && exponent >= 0;
-  check<Unsupported>(is_supported, "raising {} to the power {} is not supported", info(x.element()).name,
-                     exponent);
+  check<Unsupported>(is_float(x.element()) || (is_small_integer && exponent >= 0),
+                     "raising {} to the power {} is not supported", info(x.element()).name, exponent);
+  if (!is_small_integer && std::abs(exponent) != 0.5) return power(x, x.scalar(exponent));
   if (exponent < 0) return 1.0 / power(x, -exponent);
   if (exponent == 0) return broadcast_to(x.scalar(1), x.shape());
   return exponent == 0.5 ? sqrt(x) : positive_power(x, static_cast<int>(exponent));
+}
+
+Array power(const Array& x, const Array& exponent) {
+  check<Unsupported>(is_float(x.element()), "raising {} to varying powers is not supported",
+                     info(x.element()).name);
+  const auto is_whole = [](const Array& y) { return equal(elementwise(Scalar::Floor, {y}), y); };
+  // These give 1 even beside an infinity or a NaN.
+  const Array is_one = equal(exponent, 0.0) | equal(x, 1.0) | (equal(x, -1.0) & is_whole(exponent));
+  const Array size = where(is_one, 1.0, exp(exponent * log(abs(x))));
+  const Array is_odd = is_whole(exponent) & ~is_whole(exponent * 0.5);
+  // The reciprocal shows the sign of a zero.
+  const Array result = where((less(x, 0.0) | less(1.0 / x, 0.0)) & is_odd, -size, size);
+  const Array is_complex = less(x, 0.0) & less(-kInfinity, x) & ~is_whole(exponent);
+  return where(is_complex, std::numeric_limits<double>::quiet_NaN(), result);
 }
 
 Array elu(const Array& x, double alpha) { return where(less(x, 0.0), exp_minus_one(x) * alpha, x); }

@@ -12,8 +12,10 @@ Array is_nan(const Array& x);
 Array truncated_remainder(const Array& a, const Array& b);
 Array floored_remainder(const Array& a, const Array& b);
 
-/// Throws Unsupported unless the exponent is a small integer, 0.5 or -0.5.
+/// Of an integer, it throws Unsupported unless the exponent is a small natural number.
 Array power(const Array& x, double exponent);
+/// Takes floats. Its relative error grows with the logarithm of the result, to 1e-5 at the ends of float32.
+Array power(const Array& x, const Array& exponent);
 
 inline Array relu(const Array& x) { return maximum(x, 0.0); }
 inline Array leaky_relu(const Array& x, const ArrayOrNumber& slope) {

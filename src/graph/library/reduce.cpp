@@ -51,6 +51,18 @@ Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep) {
   return keep == KeepAxes::Yes ? result : squeeze(result, axes);
 }
 
+Array running_sum(const Array& x, int64_t axis, Running running) {
+  const int summed = Array::resolve_axis(axis, x.rank());
+  Exprs box = x.shape();
+  box.push_back(x.size(summed));
+  IndexMap map{index::make_axes(box), {}, {}};
+  map.results = index::to_exprs(std::span(map.domain).first(x.rank()));
+  map.results[summed] = map.domain.back();
+  const Expr ahead = map.domain[summed] - map.domain.back();
+  map.defined.require((running.from_end ? -ahead : ahead) - (running.with_own ? 0 : 1));
+  return x.with(x.builder().reduce(Scalar::Add, x.rank(), {x.value(), std::move(map)}));
+}
+
 Array position_of(Scalar extreme, const Array& x, int64_t axis, Tie tie, KeepAxes keep) {
   const Expr& size = x.size(axis);
   x.builder().require(size - 1, "an empty axis has no least or greatest element", {size});

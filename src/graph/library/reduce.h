@@ -17,6 +17,14 @@ Array mean(const Array& x, const Axes& axes, KeepAxes keep);
 /// `log(sum(exp(x)))`, which overflows only where the result does.
 Array log_sum_exp(const Array& x, const Axes& axes, KeepAxes keep);
 
+/// The elements that a running sum adds up at a position.
+struct Running {
+  bool with_own = true;
+  bool from_end = false;
+};
+/// Each sum is computed by itself, so the time grows with the square of the axis.
+Array running_sum(const Array& x, int64_t axis, Running running);
+
 /// Which of several equal elements is meant.
 enum class Tie : bool { First, Last };
 /// The int64 position of the Min or Max along an axis. As in NumPy, a NaN is both.

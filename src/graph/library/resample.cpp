@@ -1,5 +1,6 @@
 #include "graph/library/resample.h"
 
+#include "graph/library/reshape.h"
 #include "support/error.h"
 
 namespace intarsia::graph {
@@ -22,6 +23,31 @@ Expr position_inside(const Expr& position, const Expr& size, Border border) {
   if (border == Border::Edge) return max(min(position, size - 1), 0);
   return border == Border::Wrap ? wrap(position, size) : reflect(position, size);
 }
+
+/// The elements around the positions of a resampled axis.
+struct Neighbours {
+  /// Those `steps` after the last element that is not past the position.
+  Array at(int steps) const {
+    return resample(x, axis, size, [&](const Expr& i) {
+      const auto [numerator, denominator] = source(i);
+      return position_inside(numerator / denominator + steps, x.size(axis), Border::Edge);
+    });
+  }
+
+  /// How far each position is past `at(0)`.
+  Array distance() const {
+    const Variables axes = index::make_axes(Exprs{size});
+    const auto [numerator, denominator] = source(axes[0]);
+    const Array rest = cast(x.with(x.builder().index(numerator % denominator, axes)), x.element());
+    return unsqueeze(rest / x.scalar_size(denominator),
+                     axis_range(1, x.rank() - Array::resolve_axis(axis, x.rank())));
+  }
+
+  Array x;
+  int64_t axis;
+  Expr size;
+  Coordinates source;
+};
 
 }  // namespace
 
@@ -61,6 +87,22 @@ Array pad(const Array& x, const std::vector<Padding>& paddings, Border border) {
     });
   }
   return y;
+}
+
+Array interpolate_linearly(const Array& x, int64_t axis, const Expr& size, const Coordinates& source) {
+  const Neighbours near{x, axis, size, source};
+  const Array t = near.distance();
+  return near.at(0) * (1.0 - t) + near.at(1) * t;
+}
+
+Array interpolate_cubically(const Array& x, int64_t axis, const Expr& size, const Coordinates& source,
+                            double slope) {
+  const Neighbours near{x, axis, size, source};
+  const Array t = near.distance();
+  const auto inner = [&](const Array& d) { return (d * (slope + 2) - (slope + 3)) * d * d + 1.0; };
+  const auto outer = [&](const Array& d) { return d * (1.0 - d) * (1.0 - d) * slope; };  // At 1 + d.
+  return near.at(-1) * outer(t) + near.at(0) * inner(t) + near.at(1) * inner(1.0 - t) +
+         near.at(2) * outer(1.0 - t);
 }
 
 }  // namespace intarsia::graph

@@ -4,7 +4,7 @@
 
 #include "graph/library/views.h"
 
-/// Views that may read an element several times.
+/// Functions that may read an element several times.
 namespace intarsia::graph {
 
 /// `y[..., i, ...] = x[..., source(i), ...]` for `i < size`. The source must lie inside the axis.
@@ -22,5 +22,17 @@ enum class Border : uint8_t {
 };
 /// Takes a padding for each axis. Elements that a negative amount removes are not repeated.
 Array pad(const Array& x, const std::vector<Padding>& paddings, Border border);
+
+/// A position that may lie between elements.
+struct Fraction {
+  Expr numerator, denominator;
+};
+using Coordinates = std::function<Fraction(const Expr&)>;
+
+/// As `resample`, from the two elements around each position. Beyond its ends, the axis repeats them.
+Array interpolate_linearly(const Array& x, int64_t axis, const Expr& size, const Coordinates& source);
+/// The same from four elements, by Keys' cubic convolution, whose kernel has `slope` at a distance of 1.
+Array interpolate_cubically(const Array& x, int64_t axis, const Expr& size, const Coordinates& source,
+                            double slope);
 
 }  // namespace intarsia::graph

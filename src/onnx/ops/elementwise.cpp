@@ -47,7 +47,10 @@ Array mod_op(Node& node) {
 }
 
 Array pow_op(Node& node) {
-  return broadcast_with(power(node.input(0), node.number(1)), node.input(1).shape());
+  const Array x = node.input(0);
+  const Array exponent = node.input(1);
+  const std::optional<double> number = node.find_number(1);
+  return number ? broadcast_with(power(x, *number), exponent.shape()) : power(x, cast(exponent, x.element()));
 }
 
 Array is_inf_op(Node& node) {
@@ -80,6 +83,7 @@ OpRows elementwise_ops() {
       {"Cast", [](Node& node) { return convert(node, element_type(node.get<int64_t>("to"))); }},
       {"CastLike", [](Node& node) { return convert(node, node.input(1).element()); }},
       {"Ceil", on_floats<Scalar::Ceil>},
+      {"Cos", on_floats<Scalar::Cos>},
       {"Div", binary<Scalar::Divide>},
       {"Equal", binary<Scalar::Equal>},
       {"Erf", on_floats<Scalar::Erf>},
@@ -104,6 +108,7 @@ OpRows elementwise_ops() {
       {"Reciprocal", [](Node& node) { return 1.0 / node.float_input(0); }},
       {"Round", on_floats<Scalar::Round>},
       {"Sign", [](Node& node) { return sign(node.input(0)); }},
+      {"Sin", on_floats<Scalar::Sin>},
       {"Sqrt", on_floats<Scalar::Sqrt>},
       {"Sub", binary<Scalar::Subtract>},
       {"Sum", variadic<Scalar::Add>},

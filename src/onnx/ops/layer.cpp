@@ -41,11 +41,11 @@ Integers read_list(Node& node, std::string_view name, size_t count, int64_t fall
   return list;
 }
 
-graph::Padding automatic_padding(const std::string& mode, const WindowAxis& axis, const Expr& size) {
+/// Shares out a `total` between the two ends.
+graph::Padding automatic_padding(const std::string& mode, const Expr& total) {
   if (mode == "VALID") return {};
   check<InvalidInput>(mode == "SAME_UPPER" || mode == "SAME_LOWER", "there is no \"auto_pad\" {}",
                       quote(mode));
-  const Expr total = same_padding(axis, size);
   const Expr before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
   return {before, total - before};
 }
@@ -66,7 +66,7 @@ Window read_window(Node& node, const Exprs& taps, bool ceil_mode) {
       axis.padding = {pads[i], pads[rank + i]};
       axis.may_overhang = ceil_mode;
     } else {
-      axis.padding = automatic_padding(mode, axis, x.shape()[2 + i]);
+      axis.padding = automatic_padding(mode, same_padding(axis, x.shape()[2 + i]));
     }
   }
   return window;
@@ -77,14 +77,41 @@ Exprs kernel_shape(Node& node) {
   return {taps.begin(), taps.end()};
 }
 
-Array conv_op(Node& node) {
+Exprs convolution_taps(Node& node) {
   const Array weights = node.input(1);
   check<InvalidInput>(weights.rank() > 2, "the weights need at least 3 axes, not {}", weights.rank());
-  const Exprs taps = node.has("kernel_shape") ? kernel_shape(node)
-                                              : Exprs(weights.shape().begin() + 2, weights.shape().end());
-  const Array y = convolve(node.input(0), weights, read_window(node, taps, false), node.integer("group", 1));
+  return node.has("kernel_shape") ? kernel_shape(node)
+                                  : Exprs(weights.shape().begin() + 2, weights.shape().end());
+}
+
+Array add_bias(Node& node, const Array& y) {
   const std::optional<Array> bias = node.find_input(2);
   return bias ? y + per_channel(*bias, y) : y;
+}
+
+Array conv_op(Node& node) {
+  const Window window = read_window(node, convolution_taps(node), false);
+  return add_bias(node, convolve(node.input(0), node.input(1), window, node.integer("group", 1)));
+}
+
+Array conv_transpose_op(Node& node) {
+  const Array x = node.input(0);
+  const std::string mode = node.text("auto_pad", "NOTSET");
+  Window window = read_window(node, convolution_taps(node), false);
+  const Integers extra = read_list(node, "output_padding", window.size(), 0);
+  const Integers wanted = read_list(node, "output_shape", window.size(), 0);
+  for (size_t i = 0; i < window.size(); ++i) {
+    WindowAxis& axis = window[i];
+    const Expr& size = x.shape()[2 + i];
+    if (node.has("output_shape") || mode.starts_with("SAME")) {
+      const Expr total =
+          axis.covered_by(size) + extra[i] - (node.has("output_shape") ? wanted[i] : size * axis.stride);
+      axis.padding = automatic_padding(mode == "SAME_UPPER" ? mode : "SAME_LOWER", max(total, 0));
+      axis.padding.after += min(total, 0);
+    }
+    axis.padding.after = axis.padding.after - extra[i];
+  }
+  return add_bias(node, convolve_transposed(x, node.input(1), window, node.integer("group", 1)));
 }
 
 Window pool_window(Node& node) { return read_window(node, kernel_shape(node), node.flag("ceil_mode")); }
@@ -106,6 +133,7 @@ OpRows layer_ops() {
   return {
       {"AveragePool", average_pool_op},
       {"Conv", conv_op},
+      {"ConvTranspose", conv_transpose_op},
       {"Gemm", gemm_op},
       {"MatMul", [](Node& node) { return matmul(node.input(0), node.input(1)); }},
       {"MaxPool", max_pool_op},

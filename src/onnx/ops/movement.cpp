@@ -132,6 +132,15 @@ Array transpose_op(Node& node) {
   return transpose(x, node.find<Integers>("perm").value_or(reversed));
 }
 
+Array trilu_op(Node& node) {
+  const Array x = node.input(0);
+  check<InvalidInput>(x.rank() >= 2, "the input needs at least 2 axes, not {}", x.rank());
+  const Array column = arange(node.builder(), 0, x.size(-1));
+  const Array diagonal = column - unsqueeze(arange(node.builder(), 0, x.size(-2)), {1});
+  const Array last = reshape(node.find_input(1).value_or(column.scalar(0)), {});
+  return where(node.flag("upper", true) ? less(diagonal, last) : less(last, diagonal), 0.0, x);
+}
+
 Array unsqueeze_op(Node& node) {
   return unsqueeze(node.input(0), Node::required(node.find_integers({"axes", 1, 13}), "axes"));
 }
@@ -147,6 +156,8 @@ OpRows movement_ops() {
       {"Gather", [](Node& node) { return take(node.input(0), node.input(1), node.integer("axis", 0)); }},
       {"GatherElements",
        [](Node& node) { return take_along_axis(node.input(0), node.input(1), node.integer("axis", 0)); }},
+      {"GatherND",
+       [](Node& node) { return take_points(node.input(0), node.input(1), node.integer("batch_dims", 0)); }},
       {"Identity", [](Node& node) { return node.input(0); }},
       {"Pad", pad_op},
       {"Reshape", reshape_op},
@@ -155,6 +166,7 @@ OpRows movement_ops() {
       {"Squeeze", squeeze_op},
       {"Tile", [](Node& node) { return tile(node.input(0), node.sizes(1)); }},
       {"Transpose", transpose_op},
+      {"Trilu", trilu_op},
       {"Unsqueeze", unsqueeze_op},
   };
 }

@@ -49,6 +49,13 @@ Array sum_square(const Array& x, const Axes& axes, KeepAxes keep) { return sum(x
 Array l2_norm(const Array& x, const Axes& axes, KeepAxes keep) { return sqrt(sum_square(x, axes, keep)); }
 Array log_sum(const Array& x, const Axes& axes, KeepAxes keep) { return log(sum(x, axes, keep)); }
 
+Array cumulative_sum_op(Node& node) {
+  const Axes axis = Node::required(node.find_integers(1), "axis");
+  check<InvalidInput>(axis.size() == 1, "there must be one axis, not {}", axis.size());
+  return running_sum(node.input(0), axis[0],
+                     {.with_own = !node.flag("exclusive"), .from_end = node.flag("reverse")});
+}
+
 Axes axes_from(const Array& x, int64_t first) {
   return axis_range(Array::resolve_axis(first, x.rank()), x.rank());
 }
@@ -108,6 +115,7 @@ OpRows reduction_ops() {
       {"ArgMax", position_op<Scalar::Max>},
       {"ArgMin", position_op<Scalar::Min>},
       {"BatchNormalization", batch_normalization_op},
+      {"CumSum", cumulative_sum_op},
       {"GlobalAveragePool", global_pool_op(graph::mean)},
       {"GlobalMaxPool", global_pool_op(combine<Scalar::Max>)},
       {"InstanceNormalization", instance_normalization_op},

@@ -1,4 +1,4 @@
-// Resizing to the nearest element. Coordinates are exact fractions, so a tie is always seen as one.
+// Resizing. Coordinates are exact fractions, so a tie is always seen as one.
 
 #include <algorithm>
 #include <cmath>
@@ -10,9 +10,7 @@
 namespace intarsia::onnx {
 namespace {
 
-struct Fraction {
-  Expr numerator, denominator;
-};
+using graph::Fraction;
 
 /// What becomes of one axis.
 struct Resizing {
@@ -94,29 +92,43 @@ Expr nearest(const std::string& mode, const Fraction& coordinate) {
   return (2 * numerator + denominator) / (2 * denominator);
 }
 
+Array resize_axis(Node& node, const Array& x, int64_t axis, const Resizing& resizing) {
+  const std::string mode = node.text("mode", "nearest");
+  const std::string transformation = node.text("coordinate_transformation_mode", "half_pixel");
+  const auto source = [&](const Expr& i) { return original_coordinate(transformation, resizing, i); };
+  source(0);  // Refuses an unknown transformation, even where no axis changes.
+  if (resizing.scale.numerator == resizing.scale.denominator)
+    return resample(x, axis, resizing.to, std::identity());
+  if (mode == "nearest") {
+    const std::string rounding = node.text("nearest_mode", "round_prefer_floor");
+    return resample(x, axis, resizing.to, [&](const Expr& i) {
+      return max(min(nearest(rounding, source(i)), resizing.from - 1), 0);
+    });
+  }
+  check<Unsupported>(is_float(x.element()), "the mode {} is not supported on integers", quote(mode));
+  for (const char* name : {"antialias", "exclude_outside"})
+    check<Unsupported>(!node.flag(name), "the mode {} is not supported with {}", quote(mode), quote(name));
+  if (mode == "linear") return interpolate_linearly(x, axis, resizing.to, source);
+  return interpolate_cubically(x, axis, resizing.to, source, node.real("cubic_coeff_a", -0.75));
+}
+
 Array resize_op(Node& node) {
   check<Unsupported>(node.opset() >= 11, "the op is supported from opset 11 on, which says how it rounds");
   const std::string mode = node.text("mode", "nearest");
-  check<Unsupported>(mode == "nearest", "the mode {} is not supported", quote(mode));
-  // These concern only the modes that are refused.
-  for (const char* name : {"antialias", "cubic_coeff_a", "exclude_outside", "extrapolation_value"})
+  check<InvalidInput>(mode == "nearest" || mode == "linear" || mode == "cubic", "there is no mode {}",
+                      quote(mode));
+  // Each of these concerns only some modes.
+  for (const char* name :
+       {"antialias", "cubic_coeff_a", "exclude_outside", "extrapolation_value", "nearest_mode"})
     node.ignore(name);
   node.find_input(1);
 
-  const std::string transformation = node.text("coordinate_transformation_mode", "half_pixel");
-  const std::string rounding = node.text("nearest_mode", "round_prefer_floor");
   Array y = node.input(0);
   const Axes axes =
       graph::resolve_axes(node.find<Integers>("axes").value_or(graph::axis_range(0, y.rank())), y.rank());
   const std::vector<Resizing> resizings = read_resizings(node, axes);
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const Resizing& axis = resizings[i];
-    y = resample(y, axes[i], axis.to, [&](const Expr& position) {
-      const Expr source = nearest(rounding, original_coordinate(transformation, axis, position));
-      const bool is_unchanged = axis.scale.numerator == axis.scale.denominator;
-      return is_unchanged ? position : max(min(source, axis.from - 1), 0);
-    });
-  }
+  // The innermost axis is the dearest to read out of order, so it goes first, while an image is still small.
+  for (size_t i = axes.size(); i-- > 0;) y = resize_axis(node, y, axes[i], resizings[i]);
   return y;
 }
 

@@ -27,6 +27,7 @@ struct OpRow {
 using OpRows = std::vector<OpRow>;
 
 OpRows activation_ops();
+OpRows attention_ops();
 OpRows constant_ops();
 OpRows elementwise_ops();
 OpRows layer_ops();
