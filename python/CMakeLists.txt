@@ -23,4 +23,11 @@ else()
     file(MAKE_DIRECTORY ${package}/${folder})
     file(CREATE_LINK ${source}/${file} ${package}/${file} SYMBOLIC)
   endforeach()
+
+  # As much of an installed package's metadata as lets torch.compile find its backend.
+  file(STRINGS ${PROJECT_SOURCE_DIR}/pyproject.toml entry_points REGEX "^entry-points\\.")
+  list(TRANSFORM entry_points REPLACE "^entry-points\\.([^.]+)\\.(.+) = \"(.+)\"$" "[\\1]\n\\2 = \\3\n")
+  set(metadata ${PROJECT_BINARY_DIR}/python/intarsia.dist-info)
+  file(WRITE ${metadata}/entry_points.txt ${entry_points})
+  file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: intarsia\nVersion: ${PROJECT_VERSION}\n")
 endif()

@@ -4,6 +4,9 @@
 >>> (logits,) = model.run({"x": image})
 """
 
+import importlib
+from types import ModuleType
+
 from intarsia import autotuner, language, layout, profiler
 from intarsia._compile import compile, load, optimizations
 from intarsia._errors import Error, InternalError, InvalidInput, Unsupported
@@ -22,6 +25,13 @@ JITKernel = Kernel
 
 def next_power_of_2(x: int) -> int:
     return 1 << max(x - 1, 0).bit_length()
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`intarsia.torch` imports PyTorch, so it is loaded on first use."""
+    if name == "torch":
+        return importlib.import_module("intarsia.torch")
+    raise AttributeError(f"module 'intarsia' has no attribute {name!r}")
 
 
 __all__ = [

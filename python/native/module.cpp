@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
@@ -23,6 +24,7 @@
 #include "intarsia/model.h"
 #include "kernels.h"
 #include "language.h"
+#include "runtime/hash.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -155,6 +157,13 @@ Model compile_bytes(const nb::bytes& bytes, const CompileOptions& options) {
   return without_gil([&] { return compile(contents, options); });
 }
 
+nb::bytes digest(const nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu>& bytes) {
+  runtime::Hasher hasher;
+  without_gil([&] { hasher.update(std::as_bytes(std::span(bytes.data(), bytes.size()))); });
+  const runtime::Digest result = hasher.digest();
+  return nb::bytes(result.data(), sizeof(result));
+}
+
 void define(nb::module_& module) {
   import_numpy();
   nb::register_exception_translator(translate_error);
@@ -188,6 +197,7 @@ void define(nb::module_& module) {
   module.def("compile_bytes", compile_bytes);
   module.def("load", load, "path"_a, "threads"_a.none(), WithoutGil());
   module.def("optimizations", optimizations);
+  module.def("digest", digest);
   module.def("peak_flops", cli::peak_flops, WithoutGil());
   module.def("execute_command", [](const std::vector<nb::bytes>& arguments) {
     std::vector<std::string> texts;
