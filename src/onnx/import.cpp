@@ -55,9 +55,15 @@ class Importer {
     if (const auto found = values_.find(name); found != values_.end()) return found->second;
     const auto stored = model_.initializers.find(name);
     if (stored == model_.initializers.end()) return std::nullopt;
-    Tensor tensor = with_context([&] { return "initialiser " + quote(name); },
-                                 [&] { return context_.tensors.load(stored->second); });
-    return define(name, {context_.builder, context_.builder.constant(std::move(tensor))});
+    const std::optional<NarrowType> narrow = find_narrow_type(stored->second.data_type);
+    const auto load = [&] {
+      TensorLoader& tensors = context_.tensors;
+      return narrow ? tensors.load_narrow(stored->second, *narrow) : tensors.load(stored->second);
+    };
+    const graph::Value value =
+        context_.builder.constant(with_context([&] { return "initialiser " + quote(name); }, load));
+    if (narrow) context_.narrow.emplace(value, *narrow);
+    return define(name, {context_.builder, value});
   }
 
   const Array& define(const std::string& name, const Array& value) {
@@ -65,7 +71,8 @@ class Importer {
     return values_.emplace(name, value).first->second;
   }
 
-  int64_t opset() const {
+  int64_t opset(const StoredNode& node) const {
+    if (!node.domain.empty()) return model_.opset.value_or(kNewestOpset);
     check<InvalidInput>(model_.opset.has_value(), "the model names no opset for the default domain");
     return *model_.opset;
   }
@@ -97,8 +104,8 @@ class Importer {
     }
 
     context_.builder.set_origins({stored.label()});
-    const NodePins pins(options_.layouts, stored, inputs);
-    Node node(stored, pins.pin_inputs(std::move(inputs)), opset(), context_);
+    const NodePins pins(options_.layouts, stored, inputs, row->weight_input);
+    Node node(stored, pins.pin_inputs(std::move(inputs)), opset(stored), context_);
     const Arrays results = pins.pin_results(row->translate(node).arrays);
     node.check_all_read();
     for (size_t i = 0; i < stored.outputs.size(); ++i) {
@@ -112,6 +119,7 @@ class Importer {
     context_.builder.set_origins({});
     const std::optional<Array> result = find_value(name);
     if (!result) return;
+    if (const auto narrow = context_.narrow_type(*result)) narrow->refuse();
     const std::optional<ir::Layout> layout = io_layout(name, result->rank());
     context_.builder.output(name, (layout ? to_stored(*result, *layout) : *result).value());
   }

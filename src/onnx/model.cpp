@@ -57,7 +57,9 @@ std::string pack(const Field& field, ElementType type) {
 
 /// Weights are moved out of the message, and not copied.
 std::string take_bytes(TensorProto& tensor) {
-  const std::optional<ElementType> type = find_data_type(tensor.data_type());
+  // Narrow integers are listed a byte at a time.
+  const std::optional<ElementType> type =
+      find_narrow_type(tensor.data_type()) ? ElementType::U8 : find_data_type(tensor.data_type());
   if (tensor.has_raw_data() || !type) return std::move(*tensor.mutable_raw_data());
   switch (*type) {
     case ElementType::F32:
@@ -148,13 +150,31 @@ ElementType element_type(int64_t data_type) {
   fail<Unsupported>("the element type {} is not supported", name);
 }
 
+void NarrowType::refuse() const {
+  fail<Unsupported>(
+      "the element type {}int{} is supported only between QuantizeLinear, or an initialiser, and "
+      "DequantizeLinear",
+      is_signed() ? "" : "u", bits);
+}
+
+std::optional<NarrowType> find_narrow_type(int64_t data_type) {
+  static const std::map<int64_t, NarrowType> types{
+      {TensorProto::INT4, {4, ElementType::I8}},
+      {TensorProto::UINT4, {4, ElementType::U8}},
+      {TensorProto::INT2, {2, ElementType::I8}},
+      {TensorProto::UINT2, {2, ElementType::U8}},
+  };
+  const auto found = types.find(data_type);
+  return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::string StoredNode::label() const {
   if (!name.empty()) return name;
   return outputs.empty() ? op_type : op_type + ":" + outputs[0];
 }
 
 std::string StoredNode::description() const {
-  const std::string type = quote(domain.empty() ? op_type : domain + "." + op_type);
+  const std::string type = quote(qualified_op());
   return fmt::format("node {} ({})", quote(label()), type.substr(1, type.size() - 2));
 }
 

@@ -18,6 +18,19 @@ namespace intarsia::onnx {
 /// Throws Unsupported for a value of TensorProto.DataType that ElementType lacks.
 ElementType element_type(int64_t data_type);
 
+/// An integer type of fewer than 8 bits. Only quantising and dequantising take one.
+struct NarrowType {
+  int bits;
+  ElementType holder;  ///< The type of 8 bits in which the importer keeps its values.
+
+  bool is_signed() const { return holder == ElementType::I8; }
+  double least() const { return is_signed() ? -(1 << (bits - 1)) : 0; }
+  double most() const { return least() + (1 << bits) - 1; }
+  /// Throws Unsupported.
+  [[noreturn]] void refuse() const;
+};
+std::optional<NarrowType> find_narrow_type(int64_t data_type);
+
 /// Where the bytes of a tensor lie: "location", and perhaps "offset" and "length".
 using ExternalData = std::map<std::string, std::string>;
 
@@ -40,6 +53,8 @@ struct StoredNode {
   std::vector<std::string> inputs, outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
 
+  /// The op type, after any domain and a dot.
+  std::string qualified_op() const { return domain.empty() ? op_type : domain + "." + op_type; }
   /// The name, or else the op type and the first output.
   std::string label() const;
   /// How errors refer to it.

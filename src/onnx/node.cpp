@@ -4,7 +4,23 @@
 
 namespace intarsia::onnx {
 
+std::optional<NarrowType> Context::narrow_type(const Array& x) const {
+  const auto found = narrow.find(x.value());
+  return found == narrow.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<Array> Node::find_input(size_t position) {
+  std::optional<Array> found = find_narrow_input(position);
+  if (const auto narrow = found ? narrow_type(*found) : std::nullopt) narrow->refuse();
+  return found;
+}
+
+Array Node::mark_narrow(const Array& x, const NarrowType& type) {
+  context_.narrow.emplace(x.value(), type);
+  return x;
+}
+
+std::optional<Array> Node::find_narrow_input(size_t position) {
   read_inputs_.insert(position);
   return position < inputs_.size() ? inputs_[position] : std::nullopt;
 }

@@ -22,6 +22,10 @@ struct Context {
   graph::Builder builder;
   graph::KnownValues known;
   TensorLoader tensors;
+  /// The values that stand for integers of fewer than 8 bits.
+  ir::ValueMap<NarrowType> narrow = {};
+
+  std::optional<NarrowType> narrow_type(const Array& x) const;
 };
 
 /// An argument that ONNX has turned from an attribute into an input.
@@ -50,6 +54,20 @@ class Node {
   Array float_input(size_t position);
   /// All of them, and at least one.
   Arrays inputs();
+
+  /// As `find_input`, which refuses a narrow type.
+  std::optional<Array> find_narrow_input(size_t position);
+  std::optional<NarrowType> narrow_type(const Array& x) const { return context_.narrow_type(x); }
+  Array mark_narrow(const Array& x, const NarrowType& type);
+
+  /// Calls `translate` on a node that has the attributes of this one, and other inputs.
+  template <class Translate>
+  auto with_inputs(std::vector<std::optional<Array>> inputs, int64_t opset, const Translate& translate) {
+    Node other(stored_, std::move(inputs), opset, context_);
+    auto results = translate(other);
+    read_attributes_.merge(other.read_attributes_);
+    return results;
+  }
 
   /// These read an input that decides a shape or a formula, and throw Unsupported if it depends on the
   /// model's data. Sizes may depend on free sizes; integers and numbers may not.

@@ -107,11 +107,12 @@ void check_io_names(const IoLayouts& layouts, const StoredModel& model) {
   }
 }
 
-NodePins::NodePins(const Layouts& layouts, const StoredNode& node, const Inputs& inputs) {
+NodePins::NodePins(const Layouts& layouts, const StoredNode& node, const Inputs& inputs, size_t weight_input)
+    : weight_input_(weight_input) {
   LayoutList list = demanded(layouts, node, inputs);
   check<InvalidInput>(list.size() <= 3, "it takes layouts for its data, weight and output, but got {}",
                       list.size());
-  const std::optional<Array> second = inputs.size() > 1 ? inputs[1] : std::nullopt;
+  const std::optional<Array> second = inputs.size() > weight_input ? inputs[weight_input] : std::nullopt;
   // A scalar or a vector, such as a bound or a shape, has no axes to order.
   if (list.size() == 2 && (!second || second->rank() < 2)) list.insert(list.begin() + 1, "");
   list.resize(3);
@@ -123,7 +124,8 @@ NodePins::NodePins(const Layouts& layouts, const StoredNode& node, const Inputs&
 NodePins::Inputs NodePins::pin_inputs(Inputs inputs) const {
   const auto find = [&](size_t i) { return i < inputs.size() ? inputs[i] : std::nullopt; };
   if (!data_.empty()) inputs[0] = pin_as("data", Pin::Operand, find(0), data_, parse_data_layout);
-  if (!weight_.empty()) inputs[1] = pin_as("weight", Pin::Operand, find(1), weight_, parse_weight_layout);
+  if (!weight_.empty())
+    inputs[weight_input_] = pin_as("weight", Pin::Operand, find(weight_input_), weight_, parse_weight_layout);
   return inputs;
 }
 

@@ -21,12 +21,13 @@ class NodePins {
   /// An entry for each input that the node names, which is empty where it leaves one out.
   using Inputs = std::vector<std::optional<graph::Array>>;
 
-  NodePins(const Layouts& layouts, const StoredNode& node, const Inputs& inputs);
+  NodePins(const Layouts& layouts, const StoredNode& node, const Inputs& inputs, size_t weight_input);
 
   Inputs pin_inputs(Inputs inputs) const;
   graph::Arrays pin_results(graph::Arrays results) const;
 
  private:
+  size_t weight_input_;
   std::string data_, weight_, output_;  ///< Empty where the compiler chooses.
 };
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <fstream>
 
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace intarsia::onnx {
@@ -87,13 +88,33 @@ Tensor share_bytes(const Tensor& outline, const std::shared_ptr<std::string>& by
 Tensor TensorLoader::load(const StoredTensor& stored) {
   // A shape may be absurd, so nothing is allocated for it until the bytes are known to exist.
   const Tensor outline(element_type(stored.data_type), stored.shape, nullptr);
-  const auto* entries = std::get_if<ExternalData>(&stored.data);
-  Tensor tensor = entries ? load_external(outline, *entries)
-                          : share_bytes(outline, std::get<std::shared_ptr<std::string>>(stored.data));
+  Tensor tensor = load_bytes(outline, stored);
   if (tensor.type() == ElementType::Bool) {
     for (uint8_t& element : tensor.elements<uint8_t>()) element = element != 0;
   }
   return tensor;
+}
+
+Tensor TensorLoader::load_narrow(const StoredTensor& stored, const NarrowType& type) {
+  const int64_t count = Tensor(type.holder, stored.shape, nullptr).size();
+  const int64_t per_byte = 8 / type.bits;
+  const Tensor packed = load_bytes(Tensor(ElementType::U8, {ceil_div(count, per_byte)}, nullptr), stored);
+  Tensor tensor(type.holder, stored.shape);
+  const std::span<const uint8_t> bytes = packed.elements<uint8_t>();
+  const std::span<uint8_t> elements = tensor.elements<uint8_t>();
+  const int mask = (1 << type.bits) - 1;
+  const int sign = -static_cast<int>(type.least());
+  for (int64_t i = 0; i < count; ++i) {
+    const int field = (bytes[i / per_byte] >> (i % per_byte * type.bits)) & mask;
+    elements[i] = static_cast<uint8_t>((field ^ sign) - sign);
+  }
+  return tensor;
+}
+
+Tensor TensorLoader::load_bytes(const Tensor& outline, const StoredTensor& stored) {
+  const auto* entries = std::get_if<ExternalData>(&stored.data);
+  return entries ? load_external(outline, *entries)
+                 : share_bytes(outline, std::get<std::shared_ptr<std::string>>(stored.data));
 }
 
 Tensor TensorLoader::load_external(const Tensor& outline, const ExternalData& entries) {

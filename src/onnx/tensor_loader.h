@@ -21,11 +21,14 @@ class TensorLoader {
 
   /// The result shares the bytes that `stored` holds.
   Tensor load(const StoredTensor& stored);
+  /// Gives each element of a narrow type a byte.
+  Tensor load_narrow(const StoredTensor& stored, const NarrowType& type);
 
   /// Those that were read, relative to the model's folder.
   std::vector<std::filesystem::path> external_files() const { return {files_.begin(), files_.end()}; }
 
  private:
+  Tensor load_bytes(const Tensor& outline, const StoredTensor& stored);
   Tensor load_external(const Tensor& outline, const ExternalData& entries);
 
   std::optional<std::filesystem::path> model_path_;

@@ -1,13 +1,17 @@
 """Fixtures that every test file shares."""
 
+import contextlib
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from op_models import node_model
 
 import bench  # noqa: F401  Turns ONNX Runtime's telemetry off before any test imports it.
+import intarsia
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,6 +27,23 @@ def target(request):
     """This processor, and AVX2, whose narrower vectors and fewer registers lead to other kernels."""
     if request.param == "cpu:avx2" and "avx2" not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip("this processor has no AVX2")
+    return request.param
+
+
+def named_targets():
+    """Every CPU target that this processor runs, from the list that the error for an unknown one gives."""
+    model, _ = node_model("Relu", np.zeros(1, np.float32))
+    with pytest.raises(intarsia.Unsupported) as unknown:
+        intarsia.compile(model, target="cpu:", cache=False)
+    for name in re.findall(r"cpu:[\w-]+", str(unknown.value)):
+        with contextlib.suppress(intarsia.Unsupported):
+            intarsia.compile(model, target=name, cache=False)
+            yield name
+
+
+@pytest.fixture(scope="session", params=list(named_targets()))
+def named_target(request):
+    """For integer products, which each target computes with other instructions."""
     return request.param
 
 

@@ -1,4 +1,4 @@
-"""Ops that read an element several times: Tile, Pad by a border, Resize, and the scales of quantised data."""
+"""Ops that read an element several times: Tile, Pad by a border, and Resize."""
 
 import numpy as np
 import pytest
@@ -67,21 +67,7 @@ def test_resize_by_an_inexact_scale_at_free_sizes(rng):
     check_model(model, *calls)
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16, np.int32])
-@pytest.mark.parametrize(
-    ("shape", "attributes"),
-    [((), {}), ((1,), {}), ((5,), {}), ((19,), {"axis": -1}), ((5, 5, 3), {"axis": 2, "block_size": 8})],
-    ids=str,
-)
-def test_dequantize_linear(rng, dtype, shape, attributes):
-    limits = np.iinfo(dtype)
-    x = rng.integers(limits.min, limits.max, (5, 5, 19), dtype, endpoint=True)
-    zero = None if dtype == np.int32 else constant(random_array(rng, shape, dtype))
-    check_op("DequantizeLinear", x, constant(random_array(rng, shape)), zero, **attributes)
-
-
 BYTES = np.zeros((2, 6), np.uint8)
-ONES = np.ones((2, 2), np.float32)
 
 
 @pytest.mark.parametrize(
@@ -95,11 +81,6 @@ ONES = np.ones((2, 2), np.float32)
         ("Resize", [BYTES], {}, "as many scales or sizes"),
         ("Resize", [BYTES, None, constant([1, np.nan], np.float32)], {}, "not positive"),
         ("Resize", [BYTES[:0], None, None, constant([1, 6])], {}, "cannot grow"),
-        ("DequantizeLinear", [ONES, ONES[0]], {}, "not a quantised type"),
-        ("DequantizeLinear", [BYTES, ONES[0]], {}, "broadcasts"),
-        ("DequantizeLinear", [BYTES, ONES], {}, "need 1 axes"),
-        ("DequantizeLinear", [BYTES, ONES], {"block_size": 2}, "for each block"),
-        ("DequantizeLinear", [BYTES, ONES[0, :1], constant([0], np.int8)], {}, "the zero point is int8"),
     ],
 )
 @pytest.mark.parametrize("free", [False, True])

@@ -21,8 +21,9 @@ struct Results {
 };
 
 struct OpRow {
-  std::string_view name;
+  std::string_view name;  ///< After its domain and a dot, unless the op is ONNX's own.
   std::function<Results(Node&)> translate;
+  size_t weight_input = 1;  ///< The input that a layout for the weight applies to.
 };
 using OpRows = std::vector<OpRow>;
 
@@ -33,6 +34,7 @@ OpRows elementwise_ops();
 OpRows layer_ops();
 OpRows movement_ops();
 OpRows quantization_ops();
+OpRows quantized_layer_ops();
 OpRows reduction_ops();
 OpRows resize_ops();
 
