@@ -1,4 +1,4 @@
-"""Intarsia and its peers behind one interface, each at its best settings for latency in float32.
+"""Intarsia and its peers behind one interface, each at its best settings for latency.
 
 An engine's package is imported on first use, so that a process holds only the engine that it measures.
 """
@@ -39,11 +39,11 @@ class Intarsia:
     disable: Sequence[str] = ()
     cache: bool = False
 
-    def compile(self, path: Path, threads: int) -> "intarsia.Model":
+    def compile(self, path: Path, threads: int, outputs: Sequence[str] | None = None) -> "intarsia.Model":
         import intarsia
 
         return intarsia.compile(
-            path, target=self.target, threads=threads, disable=self.disable, cache=self.cache
+            path, target=self.target, threads=threads, outputs=outputs, disable=self.disable, cache=self.cache
         )
 
     def open(self, path: Path, threads: int) -> Run:
@@ -53,16 +53,21 @@ class Intarsia:
         return (intarsia.load(path, threads=threads) if saved else self.compile(path, threads)).run
 
 
+@dataclass(frozen=True)
 class OnnxRuntime:
     title: ClassVar[str] = "ONNX Runtime"
     package: ClassVar[str] = "onnxruntime"
 
-    def open(self, path: Path, threads: int) -> Run:
+    optimize: bool = True
+
+    def open(self, path: Path | bytes, threads: int) -> Run:
         import onnxruntime
 
         # The other defaults are the fastest: every graph optimisation, and workers that spin.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        if not self.optimize:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         return partial(session.run, [output.name for output in session.get_outputs()])
 

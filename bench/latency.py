@@ -9,29 +9,43 @@ import numpy as np
 import onnx.parser
 
 from bench import kernels
-from bench.accuracy import assert_close
-from bench.engines import OnnxRuntime
+from bench.engines import Engine, Intarsia, Outputs
 from bench.markdown import print_table
 from bench.models import HUB_MINILM, MODELS, model_path
+from bench.reference import Reference, assert_layers_right
 from bench.settings import Settings, Workload
 from bench.timing import median_seconds
 
 UNITS_PER_SECOND = {"ms": 1e3, "µs": 1e6}
 
 
+def check(engine: Engine, outputs: Outputs, reference: Reference, label: str) -> str:
+    """Checking the peers too shows that they compute at the same precision.
+
+    Their int8 sums saturate on some processors. That gives a note for the table, and not an error.
+    """
+    if reference.is_quantized and not isinstance(engine, Intarsia):
+        return "" if reference.is_within_drift(outputs) else " (inexact)"
+    reference.check(outputs, f"{engine.title} is wrong on {label}")
+    return ""
+
+
 def measure(settings: Settings, workload: Workload, unit: str) -> Iterator[list[object]]:
     """A row for each thread count and input. Every engine opens the model once for all the inputs."""
     path, inputs = workload
-    reference = OnnxRuntime().open(path, max(settings.threads))
-    expected = {label: reference(feeds) for label, feeds in inputs.items()}
+    references = {label: Reference(path, feeds, max(settings.threads)) for label, feeds in inputs.items()}
+    for label, feeds in inputs.items():
+        if references[label].is_quantized:
+            assert_layers_right(path, feeds, lambda names: settings.intarsia.compile(path, 1, names).run)
     for threads in settings.threads:
         runs = [engine.open(path, threads) for engine in settings.engines]
         for label, feeds in inputs.items():
-            # Checking the peers too shows that they compute at the same precision.
-            for engine, run in zip(settings.engines, runs, strict=True):
-                assert_close(run(feeds), expected[label], f"{engine.title} is wrong on {label}")
+            _, *notes = (
+                check(engine, run(feeds), references[label], label)
+                for engine, run in zip(settings.engines, runs, strict=True)
+            )
             times = median_seconds([partial(run, feeds) for run in runs], settings.seconds)
-            speeds = (f"{peer / times[0]:.2f}x" for peer in times[1:])
+            speeds = (f"{peer / times[0]:.2f}x{note}" for peer, note in zip(times[1:], notes, strict=True))
             yield [label, threads, *(time * UNITS_PER_SECOND[unit] for time in times), *speeds]
 
 

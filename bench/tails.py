@@ -1,5 +1,6 @@
 """What odd channel counts cost: their time per multiply, over that of a round count."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -16,28 +17,51 @@ SIDE = 28
 #: The input and output channels of an odd convolution, and of a round one.
 PAIRS = [((961, 256), (960, 256)), ((961, 961), (960, 960)), ((58, 58), (64, 64))]
 
+#: For each kind of convolution, the type of its input and output as ONNX's text spells it, and its node.
+KINDS = {
+    "float32": ("float", "Conv(x, w)"),
+    "int8": ("uint8", "QLinearConv(x, step, zero, w, step, w_zero, y_step, zero)"),
+}
 
-def _convolution(inputs: int, outputs: int, threads: int) -> Callable[[], object]:
+
+def _convolution(kind: str, inputs: int, outputs: int, settings: Settings) -> Callable[[], object]:
+    element, node = KINDS[kind]
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["": 17]>
-        conv (float[1, {inputs}, {SIDE}, {SIDE}] x) => (float[1, {outputs}, {SIDE}, {SIDE}] y) {{
-            y = Conv(x, w)
+        conv ({element}[1, {inputs}, {SIDE}, {SIDE}] x) => ({element}[1, {outputs}, {SIDE}, {SIDE}] y)
+        <float step = {{0.02}}, float y_step = {{0.2}}, uint8 zero = {{120}}, int8 w_zero = {{0}}> {{
+            y = {node}
         }}
     """)
     rng = np.random.default_rng(0)
-    model.graph.initializer.append(from_array(rng.standard_normal((outputs, inputs, 1, 1), np.float32), "w"))
-    compiled = intarsia.compile(model, threads=threads, io_layouts={"x": "NHWC", "y": "NHWC"})
-    return partial(compiled.run, {"x": rng.standard_normal((1, SIDE, SIDE, inputs), np.float32)})
+    x, w = rng.uniform(0, 255, (1, SIDE, SIDE, inputs)), rng.uniform(-127, 127, (outputs, inputs, 1, 1))
+    x_type, w_type = ("uint8", "int8") if kind == "int8" else (kind, kind)
+    model.graph.initializer.append(from_array(w.astype(w_type), "w"))
+    compiled = intarsia.compile(
+        model,
+        target=settings.intarsia.target,
+        disable=settings.intarsia.disable,
+        threads=min(settings.threads),
+        io_layouts={"x": "NHWC", "y": "NHWC"},
+    )
+    return partial(compiled.run, {"x": x.astype(x_type)})
 
 
 def _measure(settings: Settings) -> Iterator[list[object]]:
-    for odd, even in PAIRS:
-        calls = [_convolution(*channels, min(settings.threads)) for channels in (odd, even)]
+    for kind, (odd, even) in itertools.product(KINDS, PAIRS):
+        calls = [_convolution(kind, *channels, settings) for channels in (odd, even)]
         own, other = median_seconds(calls, settings.seconds)
         ratio = own / np.prod(odd) / (other / np.prod(even))
-        yield [f"{odd[0]} to {odd[1]}", own * 1e6, f"{even[0]} to {even[1]}", other * 1e6, f"{ratio:.3f}"]
+        yield [
+            kind,
+            f"{odd[0]} to {odd[1]}",
+            own * 1e6,
+            f"{even[0]} to {even[1]}",
+            other * 1e6,
+            f"{ratio:.3f}",
+        ]
 
 
 def report(settings: Settings) -> None:
-    columns = ["Channels", "µs", "Round channels", "µs", "Time per multiply, odd over round"]
+    columns = ["Type", "Channels", "µs", "Round channels", "µs", "Time per multiply, odd over round"]
     print_table(f"A 1x1 convolution of a {SIDE}x{SIDE} image, channels last", columns, _measure(settings))
