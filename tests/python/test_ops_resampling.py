@@ -68,6 +68,7 @@ def test_resize_by_an_inexact_scale_at_free_sizes(rng):
 
 
 BYTES = np.zeros((2, 6), np.uint8)
+ONES = np.ones((2, 2), np.float32)
 
 
 @pytest.mark.parametrize(
