@@ -8,7 +8,7 @@ import torch
 import torchvision
 import transformers
 
-from bench.export import perturb_vectors
+from bench.export import measure_batch_statistics, perturb_vectors
 
 VOCABULARY = 1000
 
@@ -130,11 +130,9 @@ def build(make: Callable[[], Example]) -> Example:
     """In evaluation mode, with each batch norm set to the statistics of its input."""
     torch.manual_seed(0)
     example = make()
-    perturb_vectors(example.network.eval())
-    norms = [module for module in example.network.modules() if isinstance(module, torch.nn.BatchNorm2d)]
-    for norm in norms:
-        norm.train().momentum = 1.0
-    if norms:
-        example.call(example.network)
+    perturb_vectors(example.network)
+    if any(isinstance(module, torch.nn.BatchNorm2d) for module in example.network.modules()):
+        (pixels,) = [*example.arguments, *example.keywords.values()]
+        measure_batch_statistics(example.network, pixels.shape[-1])
     example.network.eval()
     return example

@@ -1,5 +1,6 @@
 """The ops that are written in terms of other PyTorch ops before a graph is exported."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from intarsia._errors import Unsupported
+from intarsia.torch import _transformer
 from intarsia.torch._translations import find_translation
 
 aten = torch.ops.aten
@@ -37,8 +39,14 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     }
     del theirs[aten.lift_fresh.default]  # Tracing needs it, to capture a tensor that the code spells out.
     return theirs | {
+        aten._native_multi_head_attention.default: _transformer.multi_head_attention,
+        aten._transformer_encoder_layer_fwd.default: _transformer.encoder_layer,
+        aten.arange.default: lambda end, **options: _arange(0, end, **options),
+        aten.arange.start: _arange,
+        aten.arange.start_step: _arange,
         aten.as_strided.default: _as_strided,
         aten.expm1.default: _expm1,
+        aten.index_put.default: _index_put,
         aten.log1p.default: _log1p,
         aten.select_scatter.default: _select_scatter,
         aten.slice_scatter.default: _slice_scatter,
@@ -69,6 +77,30 @@ def _slice_scatter(
 
 def _select_scatter(x: Tensor, part: Tensor, dim: int, index: int) -> Tensor:
     return _slice_scatter(x, part.unsqueeze(dim), dim, index)
+
+
+def _index_put(x: Tensor, indices: Sequence[Tensor | None], value: Tensor, accumulate: bool = False) -> Any:
+    """`x[mask] = number`, which needs no scatter."""
+    *whole_axes, mask = indices
+    is_masked = mask is not None and mask.dtype == torch.bool and all(axis is None for axis in whole_axes)
+    if not is_masked or accumulate or value.dim() > 0:
+        return NotImplemented
+    assert mask is not None
+    last_axes = [None] * (x.dim() - len(whole_axes) - mask.dim())
+    return aten.copy(x, torch.where(mask[(..., *last_axes)], value, x))
+
+
+def _arange(start: float, end: float, step: float = 1, **options: Any) -> Any:
+    """ONNX would count in float32, which may change the length, and cannot count to a free size in floats."""
+    dtype = options.pop("dtype", None)
+    bounds = (start, end, step)
+    has_floats = any(isinstance(bound, float | torch.SymFloat) for bound in bounds)
+    if not has_floats and (dtype is None or not dtype.is_floating_point):
+        return NotImplemented
+    if not has_floats:
+        return torch.arange(start, end, step, **options).to(dtype)
+    steps = torch.arange(math.ceil((end - start) / step), **options)
+    return (steps.double() * step + start).to(dtype or torch.get_default_dtype())
 
 
 def _as_strided(x: Tensor, shape: Sequence[int], strides: Sequence[int], offset: int | None = None) -> Any:

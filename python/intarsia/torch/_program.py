@@ -14,8 +14,9 @@ import torch
 
 from intarsia._arguments import StrPath
 from intarsia._compile import compile
-from intarsia._errors import InvalidInput
+from intarsia._errors import Error, InvalidInput
 from intarsia._layouts import Layouts
+from intarsia._model import Model
 from intarsia.torch._export import Exported, Order, as_sizes
 from intarsia.torch._weights import contents
 
@@ -55,15 +56,8 @@ class Program:
             name: "".join(ascii_uppercase[axis] for axis in order) for name, order in orders.items()
         }
         with _folder(options.export_dir) as folder:
-            self._model = compile(
-                _write(exported.model, constants, io_layouts, Path(folder)),
-                target=options.target,
-                threads=torch.get_num_threads(),  # Dynamo makes a new graph when that changes.
-                layouts=options.layouts,
-                io_layouts=io_layouts,
-                disable=options.disable,
-                cache=options.cache,
-            )
+            path = _write(exported.model, constants, io_layouts, Path(folder))
+            self._model = _compile(path, io_layouts, options)
         self._integers = exported.integers
         self._inputs = [
             (name, position, orders.get(name))
@@ -80,6 +74,21 @@ class Program:
             feeds[name] = _permute(arguments[position].detach(), order)
         results = map(torch.from_numpy, self._model.run(feeds))
         return list(map(_permute, results, self._output_axes))
+
+
+def _compile(path: Path, io_layouts: Mapping[str, str], options: Options) -> Model:
+    try:
+        return compile(
+            path,
+            target=options.target,
+            threads=torch.get_num_threads(),  # Dynamo makes a new graph when that changes.
+            layouts=options.layouts,
+            io_layouts=io_layouts,
+            disable=options.disable,
+            cache=options.cache,
+        )
+    except Error as error:
+        raise type(error)(str(error).removeprefix(f"{path}: ")) from None  # The file is not the caller's.
 
 
 def _permute(tensor: torch.Tensor, order: Order | None) -> torch.Tensor:

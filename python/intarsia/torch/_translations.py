@@ -58,8 +58,15 @@ def _average_pool(target: Any) -> Translation:
     return translate
 
 
+def _extreme(reduce: Translation) -> Translation:
+    """The exporter needs the axes to be given."""
+    return lambda x, dim=(), keepdim=False: reduce(x, dim or None, keepdims=keepdim)
+
+
 _OURS: dict[Any, Translation] = _quantization.TRANSLATIONS | {
     operator.getitem: operator.getitem,
+    aten.amax.default: _extreme(op.ReduceMax),
+    aten.amin.default: _extreme(op.ReduceMin),
     aten.avg_pool2d.default: _average_pool(aten.avg_pool2d.default),
     aten.avg_pool3d.default: _average_pool(aten.avg_pool3d.default),
     aten.copy.default: _copy,
