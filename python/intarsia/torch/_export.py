@@ -18,6 +18,7 @@ from torch.fx.experimental.symbolic_shapes import optimization_hint, statically_
 from torch.onnx._internal.exporter import _building, _core, _fx_passes, _tensors
 
 from intarsia._errors import Unsupported
+from intarsia.torch._integers import Formula, as_sizes, lift_rounded_sizes
 from intarsia.torch._onnx import OPSET, op
 from intarsia.torch._translations import find_translation
 
@@ -32,22 +33,19 @@ class Exported:
     model: onnx.ModelProto
     tensors: dict[str, int] = field(default_factory=dict)
     """For each input that is a tensor, its position among the graph's arguments."""
-    integers: dict[str, int] = field(default_factory=dict)
-    """The same for inputs that `as_sizes` makes of an integer."""
+    integers: dict[str, Formula] = field(default_factory=dict)
+    """For each other input, the integer of which `as_sizes` makes it."""
     weights: list[str] = field(default_factory=list)
     """The tensors that may become constants."""
     orders: dict[str, Order] = field(default_factory=dict)
     """For the inputs and outputs that are not in row-major order."""
 
 
-def as_sizes(integer: int) -> torch.Tensor:
-    """An empty tensor whose sizes tell an integer. Unlike an element, a size may decide a shape."""
-    return torch.empty(0, max(integer, 0), max(-integer, 0))
-
-
 def export(graph: fx.GraphModule, weights: Collection[int]) -> Exported:
     """`weights` are the positions of the arguments that seldom change."""
     _fx_passes.insert_type_promotion_nodes(graph)
+    lift_rounded_sizes(graph.graph)
+    graph.graph.eliminate_dead_code()
     return _Exporter(graph, weights).run()
 
 
@@ -124,7 +122,7 @@ class _Exporter:
             else:
                 carrier = self._add_input(f"{node.name}.sizes", as_sizes(0))
                 carrier.shape = ir.Shape([0, None, None])
-                self.exported.integers[carrier.name] = self.arguments.index(node)
+                self.exported.integers[carrier.name] = Formula(node.meta["val"], node.graph)
                 sizes = op.Shape(carrier)
                 integer = op.Sub(op.Gather(sizes, 1), op.Gather(sizes, 2))
         _core._set_shape_type(integer, node.meta["val"], complex_to_float=False)

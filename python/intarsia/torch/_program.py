@@ -17,7 +17,8 @@ from intarsia._compile import compile
 from intarsia._errors import Error, InvalidInput
 from intarsia._layouts import Layouts
 from intarsia._model import Model
-from intarsia.torch._export import Exported, Order, as_sizes
+from intarsia.torch._export import Exported, Order
+from intarsia.torch._integers import as_sizes
 from intarsia.torch._weights import contents
 
 _WEIGHTS_FILE = "weights.bin"
@@ -69,7 +70,7 @@ class Program:
 
     def run(self, arguments: Sequence[Any]) -> list[torch.Tensor]:
         """Inputs are read where they lie unless they have gaps, and results are not copied."""
-        feeds = {name: as_sizes(arguments[position]) for name, position in self._integers.items()}
+        feeds = {name: as_sizes(formula(arguments)) for name, formula in self._integers.items()}
         for name, position, order in self._inputs:
             feeds[name] = _permute(arguments[position].detach(), order)
         results = map(torch.from_numpy, self._model.run(feeds))

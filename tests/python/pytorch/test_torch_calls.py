@@ -37,6 +37,16 @@ def test_one_program_takes_every_size(new_plans):
     assert len(new_plans()) == 1
 
 
+def test_sizes_that_are_rounded_from_floats(new_plans):
+    def function(x):
+        side = int(x.shape[0] ** 0.5)
+        square = x[: side * side].reshape(1, 1, side, side)
+        return torch.nn.functional.interpolate(square, scale_factor=1.7, mode="bilinear")
+
+    check(function, [torch.randn(17)], [torch.randn(50)], dynamic=True)
+    assert len(new_plans()) == 1
+
+
 def test_integers_and_floats_may_vary(new_plans):
     def function(x, count, offset, factor):
         return x[:count].sin() * factor + offset, count * 2
