@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 #: Long enough for a call to warm the caches and reach its steady pace.
 TURN_SECONDS = 0.1
@@ -27,11 +28,16 @@ def time_turn(call: Callable[[], object]) -> list[float]:
 
 def median_seconds(calls: Sequence[Callable[[], object]], seconds: float) -> list[float]:
     """The median duration of each call. They take turns, until they have had `seconds` each on average."""
-    samples: list[list[float]] = [[] for _ in calls]
+    return median_of_turns([partial(time_turn, call) for call in calls], seconds)
+
+
+def median_of_turns(turns: Sequence[Callable[[], list[float]]], seconds: float) -> list[float]:
+    """The same, for calls that run `time_turn` themselves, as in another process."""
+    samples: list[list[float]] = [[] for _ in turns]
     rounds = 0
-    deadline = time.perf_counter() + seconds * len(calls)
+    deadline = time.perf_counter() + seconds * len(turns)
     while rounds < MIN_ROUNDS or time.perf_counter() < deadline:
-        for call, durations in zip(calls, samples, strict=True):
-            durations += time_turn(call)
+        for turn, durations in zip(turns, samples, strict=True):
+            durations += turn()
         rounds += 1
     return [statistics.median(durations) for durations in samples]

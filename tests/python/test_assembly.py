@@ -10,13 +10,9 @@ from op_models import reference
 
 import intarsia
 from bench.accuracy import assert_close
+from bench.assembly import GATHER, ONE_LANE, SCALAR_ARITHMETIC, count
 
 PARTS = {"all": (0, 116), "first_half": (0, 58), "second_half": (58, 116)}
-
-GATHER = r"vp?(gather|scatter)\w+"
-ONE_LANE = r"v?(pinsr[bwdq]|pextr[bwdq]|insertps|extractps)"
-# What a scalar loop would need to convert or scale an element.
-SCALAR_ARITHMETIC = r"v?(cvtu?si2ss|mulss|subss|addss|fn?m(add|sub)\d+ss)\w*"
 
 INNERMOST_LOOP = r"^(\.LBB\w+):\n((?:\t.*\n)+?)\tj\w+\t\1$"
 
@@ -46,10 +42,8 @@ def test_no_instruction_handles_single_lanes(processor, dtype, part, rng, comman
     model, _ = shuffle_and_dequantize(rng, dtype, part)
     onnx.save(model, tmp_path / "model.onnx")
     assembly = command(f"compile model.onnx --target {processor} --emit asm").stdout
-    mnemonics = set(re.findall(r"^\s+([a-z]\w*)", assembly, re.MULTILINE))
-    assert "vmulps" in mnemonics
-    unwanted = re.compile(f"{GATHER}|{ONE_LANE}|{SCALAR_ARITHMETIC}")
-    assert sorted(filter(unwanted.fullmatch, mnemonics)) == []
+    assert count("vmulps", assembly)
+    assert not count(f"{GATHER}|{ONE_LANE}|{SCALAR_ARITHMETIC}", assembly)
 
 
 @every_case
