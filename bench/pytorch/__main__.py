@@ -17,7 +17,7 @@ from bench.pytorch.contestant import Contestant
 from bench.pytorch.workloads import WORKLOADS
 from bench.timing import median_of_turns
 
-#: Inductor's options, besides freezing. The first compiles soonest, and any may run fastest.
+#: Inductor's options, besides freezing. Any of them may be the fastest.
 INDUCTOR: dict[str, dict[str, Any]] = {
     "frozen": {},
     "cpp_wrapper": {"cpp_wrapper": True},

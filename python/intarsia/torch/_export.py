@@ -43,10 +43,26 @@ class Exported:
 
 def export(graph: fx.GraphModule, weights: Collection[int]) -> Exported:
     """`weights` are the positions of the arguments that seldom change."""
-    _fx_passes.insert_type_promotion_nodes(graph)
     lift_rounded_sizes(graph.graph)
     graph.graph.eliminate_dead_code()
+    _check_support(graph.graph)
+    _fx_passes.insert_type_promotion_nodes(graph)
     return _Exporter(graph, weights).run()
+
+
+def _check_support(graph: fx.Graph) -> None:
+    refusals: dict[str, None] = {}
+    for node in graph.nodes:
+        value = node.meta.get("val")
+        if node.op == "call_function" and not find_translation(node.target):
+            refusals[f"the op {node.target} is not supported"] = None
+        if isinstance(value, torch.Tensor) and node.users:
+            if value.device.type != "cpu":
+                refusals[f"tensors must be on the CPU, not on {value.device}"] = None
+            if value.is_complex() or value.layout != torch.strided:
+                refusals["complex and sparse tensors are not supported"] = None
+    if refusals:
+        raise Unsupported("\n".join(refusals))
 
 
 class _Exporter:
@@ -61,7 +77,6 @@ class _Exporter:
         self.exported = Exported(onnx.ModelProto())
 
     def run(self) -> Exported:
-        self._check_support()
         for node in self.module.graph.nodes:
             if node.op == "call_function":
                 self._add_call(node)
@@ -75,20 +90,6 @@ class _Exporter:
         RemoveUnusedNodesPass()(self.model)
         ir.serde.serialize_model_into(self.exported.model, self.model)
         return self.exported
-
-    def _check_support(self) -> None:
-        refusals: dict[str, None] = {}
-        for node in self.module.graph.nodes:
-            value = node.meta.get("val")
-            if node.op == "call_function" and not find_translation(node.target):
-                refusals[f"the op {node.target} is not supported"] = None
-            if isinstance(value, torch.Tensor) and node.users:
-                if value.device.type != "cpu":
-                    refusals[f"tensors must be on the CPU, not on {value.device}"] = None
-                if value.is_complex() or value.layout != torch.strided:
-                    refusals["complex and sparse tensors are not supported"] = None
-        if refusals:
-            raise Unsupported("\n".join(refusals))
 
     def _add_argument(self, node: fx.Node) -> None:
         value = node.meta["val"]

@@ -19,6 +19,8 @@ Translation = Callable[..., Any]
 
 def find_translation(target: Any) -> Translation | None:
     """A function that takes the op's arguments, with ONNX values for tensors, and calls ONNX ops."""
+    if isinstance(target, torch._ops.HigherOrderOperator):
+        return None  # Control flow.
     return _OURS.get(target) or _exporters().get(_name(target))
 
 

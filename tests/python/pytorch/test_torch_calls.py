@@ -163,6 +163,7 @@ def test_a_call_that_needs_gradients_is_refused():
         (lambda x: x.topk(2).values + x.sort().values[:, :2], r"(?s)topk.*sort"),
         (lambda x: torch.nn.functional.dropout(x), "dropout"),
         (lambda x: torch.nn.functional.avg_pool2d(x[None], 2, divisor_override=3), "divisor_override"),
+        (lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)), "the op cond"),
         (lambda x: x.to("meta") + 1, "must be on the CPU"),
         (lambda x: torch.fft.fft(x), "complex"),
     ],
