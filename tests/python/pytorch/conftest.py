@@ -8,8 +8,6 @@ import intarsia
 
 @pytest.fixture(autouse=True)
 def inference():
-    if torch.__version__ < "2.13":
-        pytest.skip("the backend needs PyTorch 2.13")
     torch.compiler.reset()
     torch.manual_seed(0)
     with torch.no_grad():

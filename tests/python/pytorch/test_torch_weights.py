@@ -44,7 +44,7 @@ def test_reading_or_rewriting_the_same_values_compiles_nothing(new_plans):
     assert len(new_plans()) == 1
 
 
-def test_memory_that_numpy_shared_before(new_plans):
+def test_memory_that_numpy_shared_before():
     network = small_network()
     array = network[3].bias.detach().numpy()
     fast = check(network, [X], [X], [X])
