@@ -17,7 +17,7 @@ enum Input : uint8_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kLengt
 constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 Array with_heads(Node& node, Input input, std::string_view count) {
-  const Array x = node.float_input(input);
+  Array x = node.float_input(input);
   check<InvalidInput>(x.rank() == node.input(kQuery).rank() && (x.rank() == 3 || x.rank() == 4),
                       "the queries, keys and values must all have 3 axes, or all 4");
   if (x.rank() == 3) return split_heads(x, node.get<int64_t>(count));
