@@ -190,6 +190,25 @@ def test_mat_mul_n_bits(rng, named_target, rows, depth, columns, options):
     assert_close(onnx_runtime(model, feeds), [want])
 
 
+@pytest.mark.parametrize("with_zero", [False, True])
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.uint4, np.uint8])
+def test_gather_block_quantized(rng, dtype, with_zero):
+    def table(columns):
+        if dtype == np.uint8:
+            return constant(packed(rng.integers(0, 16, (23, columns)), 4))
+        return constant(narrow_integers(rng, (23, columns), dtype))
+
+    arguments = (
+        table(80),
+        rng.integers(-23, 23, (2, 5)),
+        constant(scales(rng, (23, 3))),
+        table(3) if with_zero else None,
+    )
+    check_model(
+        *microsoft_model("GatherBlockQuantized", *arguments, block_size=32, free=True), oracle=onnx_runtime
+    )
+
+
 @pytest.mark.parametrize("form", ["MatMulNBits", "DequantizeLinear"])
 def test_narrow_weights_stay_packed(rng, tmp_path, form):
     side = 1024

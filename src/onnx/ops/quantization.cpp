@@ -53,6 +53,19 @@ Array per_block(const Array& parameter, const Array& x, int64_t axis, int64_t bl
                       x.shape());
 }
 
+Array plus_bias(const Array& y, const std::optional<Array>& bias) {
+  return bias ? y + broadcast_to(*bias, {y.size(-1)}) : y;
+}
+
+Array pack_narrow(const Node& node, const Array& x, const NarrowType& type, int axis) {
+  return node.constant(
+      graph::pack_fields(x.value()->get<Tensor>(), axis, type.bits, -static_cast<int>(type.least())));
+}
+
+Array unsigned_zero(const Array& zero, const NarrowType& type) {
+  return cast(zero + -type.least(), ElementType::U8);
+}
+
 Quantization fit_quantization(const Array& x) {
   const Axes all = graph::axis_range(0, x.rank());
   const Array least = minimum(reduce(Scalar::Min, x, all, graph::KeepAxes::No), 0.0);
@@ -108,7 +121,7 @@ Array quantize_linear_op(Node& node) {
   }
   check_quantized_type(type);
   const Array divisor = cast(scale, real_type(node, "precision", scale));
-  const Array y = Granularity(node).spread(divisor, zero_point(node, zero, type), x).to_integer(x);
+  Array y = Granularity(node).spread(divisor, zero_point(node, zero, type), x).to_integer(x);
   if (!narrow) return y;
   return node.mark_narrow(minimum(maximum(y, narrow->least()), narrow->most()), *narrow);
 }
@@ -122,12 +135,9 @@ Array dequantize_linear_op(Node& node) {
 
   const std::optional<NarrowType> narrow = node.narrow_type(x);
   if (narrow && x.rank() > 0 && x.value()->is(graph::kConstant)) {
-    // Moving both by the same amount makes the fields unsigned, so that a mask unpacks them.
-    const int offset = -static_cast<int>(narrow->least());
     const int axis = granularity.summed_axis(x);
-    const Tensor words = graph::pack_fields(x.value()->get<Tensor>(), axis, narrow->bits, offset);
-    x = unpack_fields(node.constant(words), axis, narrow->bits, x.size(axis));
-    zero = cast(zero + static_cast<double>(offset), x.element());
+    x = unpack_fields(pack_narrow(node, x, *narrow, axis), axis, narrow->bits, x.size(axis));
+    zero = unsigned_zero(zero, *narrow);
   }
   return granularity.spread(cast(scale, real_type(node, "output_dtype", scale)), zero, x).to_real(x);
 }

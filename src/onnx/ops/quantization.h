@@ -26,6 +26,14 @@ Array per_axis(const Array& parameter, const Array& x, int64_t axis);
 /// The same, from one for the tensor or for each `block` of elements along an axis.
 Array per_block(const Array& parameter, const Array& x, int64_t axis, int64_t block);
 
+/// A product, plus a vector with an element for each of its columns.
+Array plus_bias(const Array& y, const std::optional<Array>& bias);
+
+/// A constant of a narrow type, as unsigned fields that are packed along an axis.
+Array pack_narrow(const Node& node, const Array& x, const NarrowType& type, int axis);
+/// The zero point that goes with those fields.
+Array unsigned_zero(const Array& zero, const NarrowType& type);
+
 /// The uint8 steps that just span the values of `x` and zero.
 Quantization fit_quantization(const Array& x);
 

@@ -1,9 +1,7 @@
 // Ops on quantised tensors. Each is its float op, between `dequantize` and perhaps `quantize`.
 
 #include <algorithm>
-#include <bit>
 
-#include "graph/library/bit_fields.h"
 #include "graph/library/matmul.h"
 #include "graph/library/quantize.h"
 #include "graph/library/reshape.h"
@@ -83,10 +81,6 @@ std::optional<Array> find_bias(Node& node, size_t position, double factor = 1) {
   return dequantize(*bias, factor == 1 ? scale : scale * factor, bias->scalar(0));
 }
 
-Array plus_bias(const Array& y, const std::optional<Array>& bias) {
-  return bias ? y + broadcast_to(*bias, {y.size(-1)}) : y;
-}
-
 /// The float op on the dequantised first input and on `others`. Its channels may come last.
 Array spatial_op(std::string_view name, Node& node, Inputs others = {}) {
   const Array x = dequantized(node, 0);
@@ -139,47 +133,6 @@ Array mat_mul_integer_to_float_op(Node& node) {
   return plus_bias(matmul(a, dequantized(node, {1, 3, 5}, by_column())), node.find_input(6));
 }
 
-/// A matrix of bytes. If it is a constant, it becomes words, from which a vector unpacks 32 bits a lane.
-Array widest_words(const Node& node, const Array& bytes, const Exprs& shape) {
-  check<InvalidInput>(bytes.element() == ElementType::U8, "the weights are {}, not uint8",
-                      info(bytes.element()).name);
-  const Array matrix = reshape(bytes, shape);
-  if (!bytes.value()->is(graph::kConstant)) return matrix;
-  const Tensor stored(ElementType::U8, constant_values(shape), bytes.value()->get<Tensor>().data());
-  return node.constant(graph::pack_fields(stored, 1, 8, 0));
-}
-
-Array mat_mul_n_bits_op(Node& node) {
-  node.ignore("accuracy_level");  // It allows less precision, and demands none.
-  check<Unsupported>(!node.flag("weight_prepacked"), "weights that are packed for a GPU are not supported");
-  check<Unsupported>(!node.find_input(4), "group indices are not supported");
-  const Expr depth = node.get<int64_t>("K");
-  const Expr columns = node.get<int64_t>("N");
-  const auto block = node.get<int64_t>("block_size");
-  const int64_t width = node.integer("bits", 4);
-  check<Unsupported>(width == 2 || width == 4 || width == 8, "weights of {} bits are not supported", width);
-  check<InvalidInput>(block >= 16 && std::has_single_bit(static_cast<uint64_t>(block)),
-                      "the block size {} is not a power of 2 from 16 on", block);
-  check<InvalidInput>(provably_nonnegative(min(depth, columns)), "K and N must not be negative");
-  const int bits = static_cast<int>(width);
-  const Expr blocks = ceil_div(depth, block);
-
-  const Array words = widest_words(node, node.input(1), {columns, blocks * (block / 8) * bits});
-  const Array fields = unpack_fields(words, 1, bits, depth);
-  const auto spread = [&](const Array& each) {
-    return per_block(reshape(each, {columns, blocks}), fields, 1, block);
-  };
-  const Array scale = spread(node.float_input(2));
-  const std::optional<Array> zero = node.find_input(3);
-  const auto weights = [&] {
-    if (!zero) return dequantize(fields, scale, fields.scalar(1 << (bits - 1)));
-    if (is_float(zero->element())) return (cast(fields, scale.element()) - spread(*zero)) * scale;
-    const Array packed = reshape(*zero, {columns, ceil_div(blocks * bits, 8)});
-    return dequantize(fields, scale, spread(unpack_fields(packed, 1, bits, blocks)));
-  }();
-  return plus_bias(matmul(node.float_input(0), swap_axes(weights, 0, 1)), node.find_input(5));
-}
-
 auto unary_op(std::string_view name) {
   return [=](Node& node) { return requantized(float_op(name, node, {dequantized(node, 0)}), node, 3); };
 }
@@ -197,7 +150,7 @@ auto pool_op(std::string_view name) {
 Array softmax_op(Node& node) {
   const Array x = dequantized(node, 0);
   // Whatever the opset, the axis is the last by default.
-  const int64_t opset = node.get<int64_t>("opset");
+  const auto opset = node.get<int64_t>("opset");
   return requantized(float_op("Softmax", node, {x}, node.has("axis") ? opset : kNewestOpset), node, 3);
 }
 
@@ -224,7 +177,6 @@ OpRows quantized_layer_ops() {
       {"QLinearMatMul", mat_mul_op, 3},
       {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_mat_mul_op},
       {"com.microsoft.MatMulIntegerToFloat", mat_mul_integer_to_float_op},
-      {"com.microsoft.MatMulNBits", mat_mul_n_bits_op},
       {"com.microsoft.QGemm", gemm_op, 3},
       {"com.microsoft.QLinearAdd", binary_op("Add"), 3},
       {"com.microsoft.QLinearAveragePool", pool_op("AveragePool")},

@@ -33,6 +33,7 @@ OpRows constant_ops();
 OpRows elementwise_ops();
 OpRows layer_ops();
 OpRows movement_ops();
+OpRows packed_weight_ops();
 OpRows quantization_ops();
 OpRows quantized_layer_ops();
 OpRows reduction_ops();
