@@ -43,6 +43,9 @@ std::string kernel_text(const Explanation& explanation, size_t number) {
 
 std::vector<std::string> introduce(const Explanation& explanation) {
   std::vector<std::string> sentences{summarize(explanation.plan)};
+  if (const int64_t rows = explanation.plan.slice_rows)
+    sentences.push_back(
+        fmt::format("A large batch goes through them in slices of {}, at typical sizes.", rows));
   if (explanation.timing) sentences.push_back(describe_latency(*explanation.timing) + ".");
   if (!explanation.timing_note.empty()) sentences.push_back(explanation.timing_note);
   if (explanation.timing) sentences.push_back(describe_floor(*explanation.timing));

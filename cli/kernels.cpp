@@ -30,7 +30,7 @@ Kernel read_kernel(const Json& json) {
 
 Plan read_plan(std::string_view json) {
   const Json parsed = Json::parse(json);
-  Plan plan{parsed.at("target"), {}};
+  Plan plan{parsed.at("target"), {}, parsed.value("slice_rows", int64_t{0})};
   for (const Json& entry : parsed.at("kernels")) {
     Kernel kernel = read_kernel(entry);
     for (const size_t source : kernel.sources)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,7 @@ struct Kernel {
 struct Plan {
   std::string target;
   std::vector<Kernel> kernels;
+  int64_t slice_rows = 0;  ///< 0 if every batch runs whole.
 };
 
 Plan read_plan(std::string_view json);

@@ -40,6 +40,7 @@ class Assembler {
     program_.features = compilation_.cpu.features;
     add_sizes();
     add_ports();
+    if (compilation_.slicing) add_slicing(*compilation_.slicing);
     for (const ir::Requirement& requirement : graph_.requirements) add_requirement(requirement);
     for (size_t i = 0; i < compilation_.steps.size(); ++i)
       add_launch(compilation_.steps[i], compilation_.plan.chains[i]);
@@ -85,6 +86,15 @@ class Assembler {
       if (compilation_.plan.zeroed.contains(plan::port_buffer(output->operand(0))))
         program_.outputs.back().use = runtime::Use::Zeroed;
     }
+  }
+
+  void add_slicing(const plan::Slicing& slicing) {
+    program_.slicing = {slicing.inputs, tape_.add(slicing.rows)};
+    if (!slicing.fixed_batch) return;
+    // The graph is that of a slice, and the caller passes the whole batch.
+    const runtime::Register batch = tape_.add(*slicing.fixed_batch);
+    for (const uint32_t input : slicing.inputs) program_.inputs[input].shape[0].size = batch;
+    for (runtime::Port& output : program_.outputs) output.shape[0].size = batch;
   }
 
   void add_requirement(const ir::Requirement& requirement) {

@@ -10,7 +10,10 @@
 namespace intarsia::driver {
 
 Compilation::Compilation(const ir::Function& graph, const CompileOptions& options)
-    : cpu(resolve_target(options)), plan(make_plan(simplify(graph, options), options)) {
+    : Compilation(plan::slice_batch(simplify(graph, options), resolve_target(options)), options) {}
+
+Compilation::Compilation(const plan::SlicedGraph& sliced, const CompileOptions& options)
+    : cpu(resolve_target(options)), slicing(sliced.slicing), plan(make_plan(sliced.graph, options)) {
   std::unordered_map<std::string, size_t> by_text;
   std::vector<size_t> first_users;
   const schedule::CpuScheduler scheduler(plan.graph, cpu);

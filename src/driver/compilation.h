@@ -4,6 +4,7 @@
 
 #include "intarsia/options.h"
 #include "plan/plan.h"
+#include "plan/slices.h"
 #include "schedule/schedule.h"
 
 namespace intarsia::driver {
@@ -20,10 +21,14 @@ struct Compilation {
   Compilation(const ir::Function& graph, const CompileOptions& options);
 
   machine::Cpu cpu;
+  std::optional<plan::Slicing> slicing;
   plan::Plan plan;
   /// Chains with the same code share a kernel.
   std::vector<ir::Function> kernels;
   std::vector<Step> steps;  ///< One for each of the plan's chains.
+
+ private:
+  Compilation(const plan::SlicedGraph& sliced, const CompileOptions& options);
 };
 
 }  // namespace intarsia::driver

@@ -148,21 +148,24 @@ std::string describe_plan(const Compilation& compilation) {
   const auto computed = computed_nodes(plan.graph);
   std::vector<Json> accesses;
   for (const ir::Function& kernel : compilation.kernels) accesses.push_back(describe_accesses(kernel));
+  const std::optional<plan::Slicing>& slicing = compilation.slicing;
+  const int64_t repeats = slicing ? slicing->repeats() : 1;
   Json kernels = Json::array();
   for (size_t i = 0; i < plan.chains.size(); ++i) {
     const plan::Chain& chain = plan.chains[i];
     kernels.push_back({{"name", fmt::format("{}:{}", i, kernel_name(chain))},
                        {"nodes", nodes_of(chain, computed)},
-                       {"flops", nominal(count_flops(chain))},
-                       {"bytes", nominal(count_bytes(chain))},
+                       {"flops", repeats * nominal(count_flops(chain))},
+                       {"bytes", repeats * nominal(count_bytes(chain))},
                        {"layouts", describe_layouts(chain, compilation.steps[i].arguments)},
                        {"accesses", accesses[compilation.steps[i].kernel]},
                        {"sources", sources[i]},
                        {"reasons", reasons[i]}});
   }
+  Json described{{"target", compilation.cpu.name}, {"kernels", kernels}};
+  if (slicing) described["slice_rows"] = nominal(slicing->rows);
   // A model's names need not be UTF-8, and JSON's must.
-  return Json{{"target", compilation.cpu.name}, {"kernels", kernels}}.dump(-1, ' ', false,
-                                                                           Json::error_handler_t::replace);
+  return described.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace intarsia::driver

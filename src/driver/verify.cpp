@@ -56,16 +56,23 @@ std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation,
     last_writers[plan.chains[step].destination().buffer] = step;
     written.insert(plan.chains[step].destination().buffer.tensor);
   }
-  ir::ValueMap<Tensor> references;
-  graph::evaluate(plan.graph, inputs, [&](const ir::Value& op, const Tensor& result) {
-    if (written.contains(op)) references[op] = result;
-  });
+  std::map<int64_t, ir::ValueMap<Tensor>> by_slice;
+  const auto references_of = [&](const runtime::LaunchEvent& event) -> const ir::ValueMap<Tensor>& {
+    const auto [entry, is_new] = by_slice.try_emplace(event.slice);
+    if (!is_new) return entry->second;
+    graph::evaluate(plan.graph, event.inputs, [&](const ir::Value& op, const Tensor& result) {
+      if (written.contains(op)) entry->second[op] = result;
+    });
+    return entry->second;
+  };
 
   std::optional<Deviation> first;
   executor.run(inputs, [&](const runtime::LaunchEvent& event) {
     const plan::Chain& chain = plan.chains[event.launch];
     const auto& [tensor, layout] = chain.destination().buffer;
-    if (first || last_writers.at({tensor, layout}) != event.launch || !references.contains(tensor)) return;
+    if (first || last_writers.at({tensor, layout}) != event.launch) return;
+    const ir::ValueMap<Tensor>& references = references_of(event);
+    if (!references.contains(tensor)) return;
     const Tensor& reference = references.at(tensor);
     const ir::Exprs shape(reference.shape().begin(), reference.shape().end());
     const Tensor stored(tensor->element(), constant_values(layout.stored_shape(shape)),

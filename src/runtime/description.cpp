@@ -55,6 +55,7 @@ flatbuffers::Offset<saved::Launch> encode(FlatBufferBuilder& builder, const Laun
 
 template <class T>
 std::vector<T> decode_numbers(const flatbuffers::Vector<T>* numbers) {
+  if (!numbers) return {};
   return {numbers->begin(), numbers->end()};
 }
 
@@ -137,13 +138,13 @@ std::vector<std::byte> encode_description(const Program& program) {
   });
 
   FlatBufferBuilder builder;
-  builder.Finish(
-      saved::CreateProgram(builder, encode(builder, program.target), encode_all(builder, program.features),
-                           encode_all(builder, program.inputs), encode_all(builder, program.outputs),
-                           builder.CreateVector(program.registers), builder.CreateVectorOfStructs(steps),
-                           encode_all(builder, program.requirements), program.arena_bytes,
-                           builder.CreateVector(constant_sizes), builder.CreateVectorOfStructs(kernels),
-                           encode_all(builder, program.launches), encode(builder, program.plan)));
+  builder.Finish(saved::CreateProgram(
+      builder, encode(builder, program.target), encode_all(builder, program.features),
+      encode_all(builder, program.inputs), encode_all(builder, program.outputs),
+      builder.CreateVector(program.registers), builder.CreateVectorOfStructs(steps),
+      encode_all(builder, program.requirements), program.arena_bytes, builder.CreateVector(constant_sizes),
+      builder.CreateVectorOfStructs(kernels), encode_all(builder, program.launches),
+      encode(builder, program.plan), builder.CreateVector(program.slicing.inputs), program.slicing.rows));
   const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
   return {bytes.begin(), bytes.end()};
 }
@@ -166,7 +167,8 @@ Program decode_description(std::span<const std::byte> description, std::span<con
           .constants = decode_constants(program, constants),
           .kernels = decode_kernels(program, code),
           .launches = map(*program.launches(), decode_launch),
-          .plan = program.plan()->str()};
+          .plan = program.plan()->str(),
+          .slicing = {decode_numbers(program.sliced_inputs()), program.slice_rows()}};
 }
 
 }  // namespace intarsia::runtime

@@ -6,6 +6,7 @@
 
 #include "runtime/processor.h"
 #include "runtime/signature.h"
+#include "runtime/slices.h"
 #include "runtime/team.h"
 #include "runtime/thread_count.h"
 #include "runtime/validate.h"
@@ -75,18 +76,14 @@ void check_out(const Program& program, std::span<const int64_t> registers, std::
   }
 }
 
-void run_launches(const Program& program, const Workspace& workspace, const Observer& observer) {
-  using Clock = std::chrono::steady_clock;
+void run_launches(const Program& program, const Workspace& workspace, std::span<const Tensor> inputs,
+                  const Observer& observer) {
   Team team(workspace.useful_threads());
   for (size_t i = 0; i < program.launches.size(); ++i) {
     const KernelCall& call = workspace.calls()[i];
     const auto start = observer ? Clock::now() : Clock::time_point();
-    if (const int32_t fault = team.run(call); fault != 0) {
-      const auto& faults = program.launches[i].faults;
-      check(fault > 0 && fault <= faults.size(), "launch {} raised the unknown fault {}", i, fault);
-      throw InvalidInput(faults[fault - 1]);
-    }
-    if (observer) observer({i, call.buffers, workspace.registers(), Clock::now() - start});
+    check_fault(program, i, team.run(call));
+    if (observer) observer({i, call.buffers, workspace.registers(), Clock::now() - start, 0, inputs});
   }
 }
 
@@ -98,6 +95,7 @@ Executor::Executor(Program program, std::optional<int> threads)
       code_(program_.kernels),
       // More callers than processors gain nothing, so their workspaces are not worth keeping.
       workspaces_(available_processors()),
+      slice_runners_(available_processors()),
       output_memory_(program_.outputs.size()) {}
 
 Executor::Executor(Program program, const std::function<std::unique_ptr<Device>(const Program&)>& open)
@@ -106,6 +104,7 @@ Executor::Executor(Program program, const std::function<std::unique_ptr<Device>(
       device_(open(program_)),
       code_({}),
       workspaces_(0),
+      slice_runners_(0),
       output_memory_(program_.outputs.size()) {}
 
 Executor::~Executor() = default;
@@ -134,14 +133,32 @@ std::vector<Tensor> Executor::execute(std::span<const Tensor> inputs,
     return outputs;
   }
 
+  if (batch_size(program_, inputs) > 1) {
+    if (auto outputs = execute_in_slices(inputs, out, observer)) return std::move(*outputs);
+  }
+
   // A call that throws drops its workspace, so the shelf never holds a half-prepared one.
   std::unique_ptr<Workspace> workspace = workspaces_.take();
   if (!workspace) workspace = std::make_unique<Workspace>(program_, code_, threads_);
   workspace->fit(inputs);
   std::vector<Tensor> outputs = make_outputs(workspace->registers(), inputs, out);
   workspace->bind(inputs, outputs);
-  run_launches(program_, *workspace, observer);
+  run_launches(program_, *workspace, inputs, observer);
   workspaces_.put(std::move(workspace));
+  return outputs;
+}
+
+std::optional<std::vector<Tensor>> Executor::execute_in_slices(std::span<const Tensor> inputs,
+                                                               std::optional<std::span<const Tensor>> out,
+                                                               const Observer& observer) const {
+  std::unique_ptr<SliceRunner> runner = slice_runners_.take();
+  if (!runner) runner = std::make_unique<SliceRunner>(program_, code_, threads_);
+  std::optional<std::vector<Tensor>> outputs;
+  if (runner->fit(inputs)) {
+    outputs = make_outputs(runner->registers(), inputs, out);
+    runner->run(inputs, *outputs, observer);
+  }
+  slice_runners_.put(std::move(runner));
   return outputs;
 }
 

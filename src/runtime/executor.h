@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,22 +11,13 @@
 #include "runtime/code.h"
 #include "runtime/device.h"
 #include "runtime/memory.h"
+#include "runtime/observer.h"
 #include "runtime/program.h"
 #include "runtime/shelf.h"
 
 namespace intarsia::runtime {
 
-/// A launch that has just finished. The spans last until the observer returns.
-struct LaunchEvent {
-  size_t launch;                   ///< The position in `Program::launches`.
-  std::span<void* const> buffers;  ///< As the kernel received them.
-  std::span<const int64_t> registers;
-  std::chrono::duration<double> time;
-};
-
-/// Called on the caller's thread while no kernel of the call runs. It may throw, which ends the call.
-using Observer = std::function<void(const LaunchEvent&)>;
-
+class SliceRunner;
 class Workspace;
 
 /// A program that is ready to run. Any number of threads may call `run` at once, before and after `fork`.
@@ -59,12 +49,17 @@ class Executor {
   /// Allocates the outputs unless `out` is given.
   std::vector<Tensor> execute(std::span<const Tensor> inputs, std::optional<std::span<const Tensor>> out,
                               const Observer& observer) const;
+  /// Null if these inputs must run whole.
+  std::optional<std::vector<Tensor>> execute_in_slices(std::span<const Tensor> inputs,
+                                                       std::optional<std::span<const Tensor>> out,
+                                                       const Observer& observer) const;
 
   Program program_;
   int threads_;
   std::unique_ptr<Device> device_;
   Code code_;
   mutable Shelf<Workspace> workspaces_;
+  mutable Shelf<SliceRunner> slice_runners_;
   std::vector<Recycler> output_memory_;  ///< One for each output.
 };
 

@@ -21,7 +21,9 @@ namespace {
 
 using Magic = std::array<char, 8>;
 constexpr Magic kMagic = {'I', 'N', 'T', 'A', 'R', 'S', 'I', 'A'};
-constexpr uint64_t kVersion = 1;
+/// Version 2 added slices, which a reader of version 1 would ignore.
+constexpr uint64_t kVersion = 2;
+constexpr uint64_t kOldestVersion = 1;
 
 struct Section {
   int64_t offset = 0;
@@ -66,9 +68,9 @@ Header read_header(const InputFile& file, const std::string& name) {
   Header header;
   file.read(0, std::as_writable_bytes(std::span(&header, 1)));
   check<Unsupported>(
-      header.version == kVersion,
-      "'{}' has format version {}, and this Intarsia reads version {}; compile the model again", name,
-      header.version, kVersion);
+      header.version >= kOldestVersion && header.version <= kVersion,
+      "'{}' has format version {}, and this Intarsia reads versions {} to {}; compile the model again", name,
+      header.version, kOldestVersion, kVersion);
   for (const Section& section : {header.description, header.code, header.constants}) {
     check<InvalidInput>(section.offset >= 0 && section.size >= 0, "'{}' is damaged", name);
     check<InvalidInput>(section.size <= file.size() - section.offset, "'{}' is truncated", name);

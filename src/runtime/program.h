@@ -104,6 +104,14 @@ struct Launch {
   uint32_t shared_bytes = 0;
 };
 
+/// A large batch may go through all the launches a few rows at a time, with the registers that inputs of so
+/// many rows give. Where the batch is fixed it always does, and the launches are those of one slice.
+struct Slicing {
+  /// Those that are cut along their first axis, as all the outputs are. With none, every call runs whole.
+  std::vector<uint32_t> inputs;
+  Register rows = 0;  ///< Of each slice but the last.
+};
+
 struct Program {
   std::string target;
   /// The processor features that the kernels need, by LLVM's names ("avx2", "fma", "avx512f").
@@ -120,6 +128,7 @@ struct Program {
   std::vector<Launch> launches;
   /// The JSON text behind `Model::plan`: an object whose "kernels" list has an entry for each launch.
   std::string plan;
+  Slicing slicing;
 };
 
 }  // namespace intarsia::runtime

@@ -90,6 +90,18 @@ int64_t evaluate(const SizeStep& step, std::span<const int64_t> registers) {
   fail("unknown size operation {}", static_cast<int>(step.op));
 }
 
+std::vector<int64_t> run_size_steps(const Program& program, std::span<const Tensor> inputs) {
+  std::vector<int64_t> registers = program.registers;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::vector<Dimension>& shape = program.inputs[i].shape;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis].free) registers[shape[axis].size] = inputs[i].shape()[axis];
+    }
+  }
+  for (const SizeStep& step : program.size_steps) registers[step.result] = evaluate(step, registers);
+  return registers;
+}
+
 [[noreturn]] void refuse_sizes(const Program& program, const Requirement& requirement,
                                std::span<const int64_t> registers, std::span<const Tensor> inputs) {
   std::string message = requirement.message;
@@ -127,18 +139,17 @@ void check_outputs(const Program& program, std::span<const int64_t> registers,
 }
 
 std::vector<int64_t> compute_registers(const Program& program, std::span<const Tensor> inputs) {
-  std::vector<int64_t> registers = program.registers;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::vector<Dimension>& shape = program.inputs[i].shape;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis].free) registers[shape[axis].size] = inputs[i].shape()[axis];
-    }
-  }
-  for (const SizeStep& step : program.size_steps) registers[step.result] = evaluate(step, registers);
+  std::vector<int64_t> registers = run_size_steps(program, inputs);
   for (const Requirement& requirement : program.requirements) {
     if (registers[requirement.holds] < 0) refuse_sizes(program, requirement, registers, inputs);
   }
   return registers;
+}
+
+bool meets_requirements(const Program& program, std::span<const Tensor> inputs) {
+  const std::vector<int64_t> registers = run_size_steps(program, inputs);
+  return std::ranges::all_of(program.requirements,
+                             [&](const Requirement& each) { return registers[each.holds] >= 0; });
 }
 
 bool registers_match(const Program& program, std::span<const int64_t> registers,

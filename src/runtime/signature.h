@@ -22,6 +22,9 @@ void check_inputs(const Program& program, std::span<const Tensor> inputs);
 /// The value of every register, for inputs that passed `check_inputs`. Checks the program's requirements.
 std::vector<int64_t> compute_registers(const Program& program, std::span<const Tensor> inputs);
 
+/// Whether `compute_registers` would accept inputs of these sizes.
+bool meets_requirements(const Program& program, std::span<const Tensor> inputs);
+
 /// Whether `compute_registers` would return `registers` again for these inputs.
 bool registers_match(const Program& program, std::span<const int64_t> registers,
                      std::span<const Tensor> inputs);

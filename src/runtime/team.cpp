@@ -16,10 +16,9 @@ constexpr int64_t kMostPiecesPerMember = 32;
 /// another process loses milliseconds.
 constexpr int kSpinsAtBarrier = 4096;
 
-int32_t run_blocks(const KernelCall& call, size_t member, int64_t start, int64_t first, int64_t last) {
-  const KernelFloatMode mode;
-  return call.function(call.buffers.data(), call.sizes.data(), start, first, last,
-                       call.scratch + member * call.scratch_stride);
+int32_t run_kernel(const void* self, size_t member, int64_t start, int64_t first, int64_t last) {
+  const auto& call = *static_cast<const KernelCall*>(self);
+  return call.run(call.scratch + member * call.scratch_stride, start, first, last);
 }
 
 /// Where part `index` begins when `total` is cut into `parts` nearly equal ones.
@@ -34,12 +33,19 @@ struct alignas(8) Range {
   bool empty() const { return first == last; }
 };
 
+}  // namespace
+
+int32_t KernelCall::run(std::byte* own_scratch, int64_t start, int64_t first, int64_t last) const {
+  const KernelFloatMode mode;
+  return function(buffers.data(), sizes.data(), start, first, last, own_scratch);
+}
+
 /// All that an idle member watches and a busy one needs, in one cache line.
-struct alignas(kCacheLine) Share {
+struct alignas(kCacheLine) Team::Share {
   std::atomic<Range> unclaimed;
   std::atomic<bool> dismissed;
   // These may be read only while holding a claim, which keeps the launch from ending.
-  const KernelCall* call = nullptr;
+  Job job;
   int32_t pieces = 0;
 
   /// Takes half of what is unclaimed: few calls while much is left, and fine ones towards the end.
@@ -58,20 +64,18 @@ struct alignas(kCacheLine) Share {
   }
 };
 
-}  // namespace
-
 /// Where the caller posts each launch, and the members claim its pieces.
 class Team::Board {
  public:
   explicit Board(size_t members) : shares_(members) {}
 
   /// The caller's part in a launch that is shared among the first `members`. Returns when all is done.
-  int32_t lead(const KernelCall& call, int64_t members, int32_t pieces) {
+  int32_t lead(const Job& job, int64_t members, int32_t pieces) {
     fault_.store(0, std::memory_order_relaxed);
     unfinished_.store(pieces, std::memory_order_relaxed);
     for (int64_t member = 0; member < members; ++member) {
       Share& share = shares_[member];
-      share.call = &call;
+      share.job = job;
       share.pieces = pieces;
       share.unclaimed.store({static_cast<int32_t>(boundary(pieces, members, member)),
                              static_cast<int32_t>(boundary(pieces, members, member + 1))},
@@ -108,12 +112,12 @@ class Team::Board {
       int32_t done = 0;
       Range run;
       for (Range range = share.claim(own); !range.empty(); range = share.claim(own)) {
-        const KernelCall& call = *share.call;
-        const auto block = [&](int32_t piece) { return boundary(call.blocks, share.pieces, piece); };
+        const Job job = share.job;
+        const auto block = [&](int32_t piece) { return boundary(job.blocks, share.pieces, piece); };
         // The launch cannot end before `done` is reported, so `run` belongs to this one.
         run = {done > 0 && run.last == range.first ? run.first : range.first, range.last};
         const int32_t fault =
-            run_blocks(call, member, block(run.first), block(range.first), block(range.last));
+            job.run(job.self, member, block(run.first), block(range.first), block(range.last));
         if (fault != 0) fault_.store(fault, std::memory_order_relaxed);
         done += range.last - range.first;
       }
@@ -141,12 +145,16 @@ Team::~Team() {
 }
 
 int32_t Team::run(const KernelCall& call) {
-  if (call.blocks <= 0) return 0;
-  const int64_t members = std::min({std::ssize(workers_) + 1, call.useful_pieces, call.blocks});
-  if (members <= 1) return run_blocks(call, 0, 0, 0, call.blocks);
+  return share({run_kernel, &call, call.blocks}, call.useful_pieces);
+}
 
-  const int64_t per_member = std::min(call.useful_pieces / members, kMostPiecesPerMember);
-  return board_->lead(call, members, static_cast<int32_t>(std::min(members * per_member, call.blocks)));
+int32_t Team::share(const Job& job, int64_t useful_pieces) {
+  if (job.blocks <= 0) return 0;
+  const int64_t members = std::min({size(), useful_pieces, job.blocks});
+  if (members <= 1) return job.run(job.self, 0, 0, 0, job.blocks);
+
+  const int64_t per_member = std::min(useful_pieces / members, kMostPiecesPerMember);
+  return board_->lead(job, members, static_cast<int32_t>(std::min(members * per_member, job.blocks)));
 }
 
 }  // namespace intarsia::runtime

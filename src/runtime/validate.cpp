@@ -59,10 +59,21 @@ void check_sizes(const Program& program) {
   check_registers(program, {program.arena_bytes});
 }
 
+void check_slicing(const Program& program) {
+  if (program.slicing.inputs.empty()) return;
+  check_registers(program, {program.slicing.rows});
+  for (const uint32_t input : program.slicing.inputs) {
+    check_index(input, program.inputs, "input");
+    check_index(0, program.inputs[input].shape, "axis");
+  }
+  for (const Port& output : program.outputs) check_index(0, output.shape, "axis");
+}
+
 }  // namespace
 
 void validate(const Program& program) {
   check_sizes(program);
+  check_slicing(program);
   for (const Kernel& kernel : program.kernels) check_index(kernel.entry, kernel.code, "byte of code");
   for (const Launch& launch : program.launches) {
     check_index(launch.kernel, program.kernels, "kernel");

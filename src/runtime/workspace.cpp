@@ -21,6 +21,17 @@ constexpr int64_t kLeastTeamMicroseconds = 20;
 
 }  // namespace
 
+std::byte* row_address(const Tensor& tensor, int64_t row) {
+  return tensor.bytes().data() + std::ssize(tensor.bytes()) / tensor.shape()[0] * row;
+}
+
+void check_fault(const Program& program, size_t launch, int32_t fault) {
+  if (fault == 0) return;
+  const std::vector<std::string>& faults = program.launches[launch].faults;
+  check(fault > 0 && fault <= faults.size(), "launch {} raised the unknown fault {}", launch, fault);
+  throw InvalidInput(faults[fault - 1]);
+}
+
 Workspace::Workspace(const Program& program, const Code& code, int threads)
     : program_(program), threads_(threads), calls_(program.launches.size()) {
   for (size_t i = 0; i < calls_.size(); ++i) {
@@ -34,7 +45,9 @@ Workspace::Workspace(const Program& program, const Code& code, int threads)
       if (argument.storage == Storage::Constant) {
         call.buffers[j] = program.constants[argument.index].data().get();
       } else if (argument.storage != Storage::Arena) {
-        port_uses_.push_back({&call.buffers[j], argument});
+        const bool is_cut = argument.storage == Storage::Output ||
+                            std::ranges::contains(program.slicing.inputs, argument.index);
+        port_uses_.push_back({&call.buffers[j], argument, is_cut});
       }
     }
   }
@@ -71,16 +84,16 @@ void Workspace::place_buffers() {
   for (const Launch& launch : program_.launches) {
     scratch_bytes = std::max(scratch_bytes, registers_[launch.scratch_bytes]);
   }
-  const int64_t scratch_stride = Packing(std::array{scratch_bytes}).size;
+  scratch_stride_ = Packing(std::array{scratch_bytes}).size;
   const Packing parts(
-      std::array{registers_[program_.arena_bytes], checked_mul(scratch_stride, useful_threads_)});
+      std::array{registers_[program_.arena_bytes], checked_mul(scratch_stride_, useful_threads_)});
   if (!memory_ || memory_->size() < parts.size) memory_.emplace(round_to_huge_pages(parts.size));
 
   for (size_t i = 0; i < calls_.size(); ++i) {
     const Launch& launch = program_.launches[i];
     KernelCall& call = calls_[i];
     call.scratch = memory_->data() + parts.offsets[1];
-    call.scratch_stride = scratch_stride;
+    call.scratch_stride = scratch_stride_;
     for (size_t j = 0; j < launch.buffers.size(); ++j) {
       const auto [storage, index] = launch.buffers[j];
       if (storage == Storage::Arena) call.buffers[j] = memory_->data() + registers_[index];
@@ -88,9 +101,10 @@ void Workspace::place_buffers() {
   }
 }
 
-void Workspace::bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  for (const auto& [pointer, argument] : port_uses_) {
-    *pointer = (argument.storage == Storage::Input ? inputs : outputs)[argument.index].data().get();
+void Workspace::bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs, int64_t first_row) {
+  for (const auto& [pointer, argument, is_cut] : port_uses_) {
+    const Tensor& tensor = (argument.storage == Storage::Input ? inputs : outputs)[argument.index];
+    *pointer = is_cut && first_row > 0 ? row_address(tensor, first_row) : tensor.data().get();
   }
 }
 

@@ -13,6 +13,12 @@
 
 namespace intarsia::runtime {
 
+/// Where a row of a tensor's first axis starts.
+std::byte* row_address(const Tensor& tensor, int64_t row);
+
+/// Throws the InvalidInput that a kernel's result stands for, unless it is 0.
+void check_fault(const Program& program, size_t launch, int32_t fault);
+
 /// What one call needs for itself: the size registers, the arena, scratch memory and the kernels' arguments.
 /// The next call reuses it, and recomputes nothing if its inputs have the same shapes.
 class Workspace {
@@ -23,11 +29,13 @@ class Workspace {
   /// Prepares for inputs that passed `check_inputs`. If this throws, the workspace must be dropped.
   void fit(std::span<const Tensor> inputs);
 
-  /// Points the kernels at this call's tensors.
-  void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  /// Points the kernels at this call's tensors. Those that `Program::slicing` cuts start at `first_row`.
+  void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs, int64_t first_row = 0);
 
   std::span<const int64_t> registers() const { return registers_; }
   std::span<const KernelCall> calls() const { return calls_; }
+  /// The scratch memory that a thread needs, in whole cache lines.
+  int64_t scratch_stride() const { return scratch_stride_; }
 
   /// 1 if the whole run is too short to be worth a team.
   int useful_threads() const { return useful_threads_; }
@@ -37,6 +45,7 @@ class Workspace {
   struct PortUse {
     void** pointer;
     Argument argument;
+    bool is_cut;
   };
 
   void divide_work();
@@ -45,6 +54,7 @@ class Workspace {
   const Program& program_;
   int threads_;
   int useful_threads_ = 1;
+  int64_t scratch_stride_ = 0;
   std::vector<KernelCall> calls_;
   std::vector<PortUse> port_uses_;
   std::vector<int64_t> registers_;
