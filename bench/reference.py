@@ -37,7 +37,7 @@ def _rounded_tensors(model: onnx.ModelProto) -> list[str]:
     ]
 
 
-def _run_plainly(model: onnx.ModelProto, feeds: Feeds) -> Outputs:
+def run_plainly(model: onnx.ModelProto, feeds: Feeds) -> Outputs:
     """Unoptimised, ONNX Runtime computes a QDQ file in floats. Its int8 kernels saturate on AVX2."""
     return OnnxRuntime(optimize=False).open(model.SerializeToString(), threads=1)(feeds)
 
@@ -73,7 +73,7 @@ def assert_layers_right(path: Path, feeds: Feeds, open_for: Callable[[list[str]]
     del graph.output[:], graph.value_info[:]
     graph.output.extend(helper.make_empty_tensor_value_info(renamed.get(name, name)) for name in names)
 
-    expected = _run_plainly(model, feeds | {name: results[name] for name in rounded})
+    expected = run_plainly(model, feeds | {name: results[name] for name in rounded})
     for (name, got), want in zip(results.items(), expected, strict=True):
         if np.issubdtype(want.dtype, np.floating):
             assert_close([got], [want], name)
@@ -90,8 +90,8 @@ class Reference:
         if not self.is_quantized:
             self._outputs = OnnxRuntime().open(path, threads)(feeds)
             return
-        self._outputs = _run_plainly(model, feeds)
-        draws = (_run_plainly(_nudged(path, seed), feeds) for seed in range(DRAWS))
+        self._outputs = run_plainly(model, feeds)
+        draws = (run_plainly(_nudged(path, seed), feeds) for seed in range(DRAWS))
         self._drifts = np.max([list(map(_distance, draw, self._outputs)) for draw in draws], axis=0)
 
     def is_within_drift(self, outputs: Outputs) -> bool:

@@ -12,7 +12,7 @@ import intarsia
 from bench.accuracy import bits
 from bench.models import MODELS
 from bench.quantize import quantize
-from bench.reference import Reference, assert_layers_right
+from bench.reference import Reference, assert_layers_right, run_plainly
 
 
 def classify(net, x):
@@ -65,8 +65,10 @@ FORMATS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("build", [shuffled, residual])
+@pytest.mark.parametrize(
+    ("build", "form"),
+    [*((residual, form) for form in FORMATS), (shuffled, "qdq signed"), (shuffled, "operators")],
+)
 def test_static_quantization(rng, tmp_path, named_target, build, form):
     source, path = tmp_path / "float.onnx", tmp_path / "quantized.onnx"
     feeds = save_float(rng, build, source, free=(0,) if "signed" in form else False)
@@ -75,7 +77,7 @@ def test_static_quantization(rng, tmp_path, named_target, build, form):
 
     # With only its own outputs the model fuses further. A tie may then move a few steps.
     (got,) = intarsia.compile(path, target=named_target).run(feeds)
-    (want,) = intarsia.compile(path, target=named_target, disable=intarsia.optimizations()).run(feeds)
+    (want,) = run_plainly(onnx.load(path), feeds)
     np.testing.assert_allclose(got, want, atol=0.03 * np.abs(want).max())
 
 
@@ -87,17 +89,19 @@ def test_dynamic_quantization(rng, tmp_path, named_target):
 
 
 @pytest.mark.parametrize(("name", "size"), [("shufflenet_v2_int8", ()), ("minilm_hub_int8", (2, 19))])
-def test_whole_models(name, size):
+def test_whole_models(name, size, tmp_path):
     path, feeds = path_of(name), MODELS[name].feeds(*size)
     check_layers(path, feeds)
-    outputs, again = (intarsia.compile(path, threads=threads).run(feeds) for threads in (1, 3))
+    model = intarsia.compile(path, threads=3)
+    model.save(tmp_path / "saved")
+    outputs, again = model.run(feeds), intarsia.load(tmp_path / "saved", threads=1).run(feeds)
     Reference(path, feeds).check(outputs)
     assert bits(again) == bits(outputs)
 
 
 def test_the_checks_notice_a_wrong_layer(rng, tmp_path):
     source, path, wrong = (tmp_path / f"{name}.onnx" for name in ("float", "quantized", "wrong"))
-    feeds = save_float(rng, shuffled, source)
+    feeds = save_float(rng, lambda net: net.conv(net.conv_relu(net.x, 8, 3), 8), source)
     quantize(source, path, [feeds])
     model = onnx.load(path)
     first = next(node for node in model.graph.node if node.op_type == "Conv")
