@@ -11,7 +11,7 @@ using index::AtomKind;
 using ir::Expr;
 
 void IndexEmitter::define(const ir::Variable& variable, LLVMValueRef value) {
-  variables_.insert_or_assign(variable, Definition{value, definitions_++});
+  variables_.insert_or_assign(variable, Definition{value, definitions_++, LLVMGetInsertBlock(builder_)});
 }
 
 void IndexEmitter::define_lanes(const ir::Variable& lane) {
@@ -31,18 +31,17 @@ LLVMValueRef IndexEmitter::clamp(LLVMValueRef value, int64_t low, int64_t high) 
   return module_.call("llvm.smin", {LLVMTypeOf(value)}, {raised, module_.integer_like(value, high)});
 }
 
-int IndexEmitter::age(const index::Term& term) const {
+const IndexEmitter::Definition& IndexEmitter::newest(const index::Term& term) const {
   ir::Variables used;
   collect_variables(Expr(0, {term}), used);
-  int newest = 0;
-  for (const ir::Variable& variable : used) newest = std::max(newest, variables_.at(variable).age);
-  return newest;
+  return variables_.at(
+      std::ranges::max(used, {}, [&](const ir::Variable& each) { return variables_.at(each).age; }));
 }
 
 LLVMValueRef IndexEmitter::value(const Expr& e) {
   // The terms of outer loops are added first, so that their sum can leave the inner ones.
   std::multimap<int, const index::Term*> terms;
-  for (const index::Term& term : e.terms()) terms.emplace(e.terms().size() > 1 ? age(term) : 0, &term);
+  for (const index::Term& term : e.terms()) terms.emplace(e.terms().size() > 1 ? newest(term).age : 0, &term);
   LLVMValueRef sum = nullptr;
   for (const auto& [age, term] : terms) {
     LLVMValueRef product = term->coefficient == 1 ? nullptr : module_.integer(term->coefficient);
@@ -56,6 +55,22 @@ LLVMValueRef IndexEmitter::value(const Expr& e) {
 
 LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
   if (atom->kind == AtomKind::Variable) return variables_.at(ir::Variable(atom)).value;
+  const bool divides = atom->kind == AtomKind::FloorDiv || atom->kind == AtomKind::Mod;
+  if (!divides || atom->operands[1].is_constant()) return operation(atom);
+
+  // LLVM leaves such a division inside a loop, for fear of a trap. It goes where its last variable is
+  // defined, and the freeze keeps strength reduction from writing it out again.
+  LLVMBasicBlockRef current = LLVMGetInsertBlock(builder_);
+  const auto resume_at = [&](LLVMBasicBlockRef block) {
+    LLVMPositionBuilder(builder_, block, LLVMGetBasicBlockTerminator(block));
+  };
+  resume_at(newest({1, {atom}}).block);
+  LLVMValueRef result = LLVMBuildFreeze(builder_, operation(atom), "");
+  resume_at(current);
+  return result;
+}
+
+LLVMValueRef IndexEmitter::operation(const index::Atom& atom) {
   std::vector<LLVMValueRef> in;
   unsigned lanes = 0;
   for (const Expr& operand : atom->operands)
@@ -82,7 +97,7 @@ LLVMValueRef IndexEmitter::atom(const index::Atom& atom) {
 }
 
 LLVMValueRef IndexEmitter::divide(const index::AtomNode& atom, LLVMValueRef a, LLVMValueRef b) {
-  if (atom.operands[1].range().low < 1)
+  if (!atom.operands[1].is_constant())
     b = module_.call("llvm.smax", {LLVMTypeOf(b)}, {b, module_.integer_like(b, 1)});
   LLVMValueRef quotient = nullptr;
   if (atom.operands[0].range().low >= 0) {

@@ -24,10 +24,13 @@ class IndexEmitter {
   struct Definition {
     LLVMValueRef value;
     int age;
+    LLVMBasicBlockRef block;
   };
 
-  int age(const index::Term& term) const;
+  /// The last variable of a term to have been defined.
+  const Definition& newest(const index::Term& term) const;
   LLVMValueRef atom(const index::Atom& atom);
+  LLVMValueRef operation(const index::Atom& atom);
   LLVMValueRef divide(const index::AtomNode& atom, LLVMValueRef a, LLVMValueRef b);
   LLVMValueRef look_up(const std::vector<int64_t>& table, LLVMValueRef position);
   LLVMValueRef holds(const ir::Expr& condition, const ir::Variables& lanes);
