@@ -7,10 +7,12 @@
 
 #include "graph/passes/compose_views.h"
 #include "graph/passes/fold_constants.h"
+#include "graph/passes/fold_requantization.h"
 #include "graph/passes/fold_scales.h"
 #include "graph/passes/fold_shuffles.h"
 #include "graph/passes/group_channels.h"
 #include "graph/passes/merge_concats.h"
+#include "graph/passes/move_quantization.h"
 #include "ir/clean.h"
 #include "ir/verify.h"
 #include "kernel/passes/apply_layouts.h"
@@ -24,6 +26,7 @@
 #include "plan/chain.h"
 #include "plan/copies.h"
 #include "plan/fusion.h"
+#include "plan/integer_products.h"
 #include "plan/isolate.h"
 #include "plan/layouts.h"
 #include "runtime/processor.h"
@@ -44,31 +47,6 @@ const Pass kFoldConstants{"fold-constants", graph::fold_constants, true};
 
 const Pass kComposeViews{"compose-views", graph::compose_views, true};
 const Pass kMergeConcats{"merge-concats", graph::merge_concats, true};
-
-const std::array kGraphPasses = std::to_array<Pass>({
-    kDeadCode,
-    kFoldConstants,
-    kComposeViews,
-    kCommonOps,
-    kDeadCode,
-    {"fold-scales", graph::fold_scales, true},
-    kCommonOps,
-    kDeadCode,
-    kFoldConstants,
-    kMergeConcats,
-    kComposeViews,
-    kDeadCode,
-    {"group-channels", graph::group_channels, true},
-    kDeadCode,
-    kFoldConstants,
-    kMergeConcats,
-    kComposeViews,
-    kDeadCode,
-    {"fold-shuffles", graph::fold_shuffles, true},
-    kDeadCode,
-    kFoldConstants,
-    kDeadCode,
-});
 
 const std::array kKernelPasses = std::to_array<Pass>({
     {"apply-layouts", kernel::apply_layouts},
@@ -108,7 +86,41 @@ void check_disabled(const std::set<std::string>& disable, const std::vector<std:
   }
 }
 
-std::span<const Pass> graph_passes() { return kGraphPasses; }
+std::vector<Pass> graph_passes(const machine::Cpu& cpu) {
+  return {
+      kDeadCode,
+      kFoldConstants,
+      kComposeViews,
+      kCommonOps,
+      kDeadCode,
+      {"move-quantization", graph::move_quantization, true},
+      kComposeViews,
+      kDeadCode,
+      {"integer-products", std::bind_back(plan::use_integer_products, cpu), true},
+      kDeadCode,
+      kFoldConstants,
+      kDeadCode,
+      {"fold-requantization", graph::fold_requantization, true},
+      kDeadCode,
+      {"fold-scales", graph::fold_scales, true},
+      kCommonOps,
+      kDeadCode,
+      kFoldConstants,
+      kMergeConcats,
+      kComposeViews,
+      kDeadCode,
+      {"group-channels", graph::group_channels, true},
+      kDeadCode,
+      kFoldConstants,
+      kMergeConcats,
+      kComposeViews,
+      kDeadCode,
+      {"fold-shuffles", graph::fold_shuffles, true},
+      kDeadCode,
+      kFoldConstants,
+      kDeadCode,
+  };
+}
 
 std::span<const Pass> kernel_passes() { return kKernelPasses; }
 
@@ -118,7 +130,8 @@ machine::Cpu resolve_target(const CompileOptions& options) {
 }
 
 ir::Function simplify(ir::Function graph, const CompileOptions& options) {
-  return run_passes(kGraphPasses, std::move(graph), graph::dialect(), options.disable);
+  return run_passes(graph_passes(resolve_target(options)), std::move(graph), graph::dialect(),
+                    options.disable);
 }
 
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
@@ -143,7 +156,8 @@ ir::Function lower(ir::Function kernel, const CompileOptions& options) {
 std::vector<std::string> optimizations() {
   std::set<std::string> names{std::string(driver::kAssignLayouts), std::string(driver::kFuse),
                               std::string(driver::kChain)};
-  for (const auto passes : {driver::graph_passes(), driver::kernel_passes()}) {
+  const std::vector<driver::Pass> graph_passes = driver::graph_passes({});
+  for (const auto passes : {std::span(graph_passes), driver::kernel_passes()}) {
     for (const driver::Pass& pass : passes) {
       if (pass.is_optional) names.emplace(pass.name);
     }

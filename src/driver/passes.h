@@ -22,7 +22,7 @@ struct Pass {
 };
 
 /// Each in the order in which they run.
-std::span<const Pass> graph_passes();
+std::vector<Pass> graph_passes(const machine::Cpu& cpu);
 std::span<const Pass> kernel_passes();
 
 /// Runs the passes that `disable` does not name. The verifier runs after the last, and after every one if

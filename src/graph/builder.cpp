@@ -171,6 +171,8 @@ Value Builder::elementwise(Scalar function, const Values& operands, std::optiona
 
 Value Builder::contract(int rank, Operand a, Operand b) {
   const ElementType element = a.value->element();
+  check<InvalidInput>(b.value->element() == element, "the operands mix {} and {}", info(element).name,
+                      info(b.value->element()).name);
   return add_indexed(kContract, {}, element, rank, {std::move(a), std::move(b)});
 }
 

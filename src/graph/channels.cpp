@@ -57,7 +57,11 @@ Value pick_channels(ir::Builder& builder, const Value& x, int axis, const Table&
   IndexMap map = IndexMap::identity(index::make_axes(type.shape));
   map.results[axis] = lookup(table, map.results[axis]);
   if (type == x->type && map.is_identity()) return x;
-  return builder.add({&kView, {}, type, map.domain, {{x, map}}});
+  map.defined = {map.results[axis]};
+  Op view{&kView, {}, type, map.domain, {{x, map}}};
+  if (!map.defined.always())
+    view.operands.push_back({builder.scalar(type.element, 0), IndexMap{map.domain, {}, {}}});
+  return builder.add(std::move(view));
 }
 
 std::optional<int> joined_axis(const Op& concat) {
@@ -70,12 +74,14 @@ std::optional<int> joined_axis(const Op& concat) {
   return std::ranges::all_of(concat.operands, is_fixed) ? std::optional(axis) : std::nullopt;
 }
 
-ir::ValueMap<std::set<int>> find_unordered_axes(const Function& graph) {
+ir::ValueMap<std::set<int>> find_unordered_axes(const Function& graph, bool merges_concats) {
   ir::ValueMap<std::set<int>> unordered;
   std::set<Value> outputs;
   for (const Value& op : std::views::reverse(graph.body)) {
     std::set<int>& own = unordered[op];
-    if (op->is(kOutput)) outputs.insert(op->operand(0));
+    for (const Operand& operand : op->operands) {
+      if (op->is(kOutput) || (op->is(kConcat) && !merges_concats)) outputs.insert(operand.value);
+    }
     if (outputs.contains(op)) own.clear();
     if (op->is(kOutput) || op->is(kGather) || (own.empty() && !op->is(kContract))) continue;
     for (size_t operand = 0; operand < op->operands.size(); ++operand) {

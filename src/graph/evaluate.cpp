@@ -101,6 +101,10 @@ class OpEvaluator {
     const bool is_product = op_.is(kContract);
     const ir::ScalarEvaluator combine(is_product ? Scalar::MultiplyAdd : combiner(op_), type, type);
     std::ranges::fill(result_, identity_of(combiner(op_), type));
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (!is_float(type) || is_float(op_.operand(i)->element())) continue;
+      for (Number& number : operands_[i]) number = {.real = static_cast<double>(number.integer)};
+    }
     const Numbers& a = operands_.front();
     const Numbers& b = operands_.back();
     const bool is_real_product = is_product && is_float(type);

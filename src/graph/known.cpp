@@ -69,7 +69,10 @@ std::optional<Tensor> KnownValues::fold(const Op& op) {
 }
 
 KnownValues::Knowledge KnownValues::derive(const Op& op) {
-  if (op.def->has_effect || op.is(kPin)) return {};
+  // Quantised weights have to reach the pass that makes integer products of them.
+  const bool is_quantized = op.is(kElementwise, Scalar::Dequantize) &&
+                            is_narrow_integer(op.operand(0)->element()) && product(op.shape()) != 1;
+  if (op.def->has_effect || op.is(kPin) || is_quantized) return {};
   Knowledge result{fold(op), {}};
   const Expr count = product(op.shape());
   if (is_float(op.element()) || !is_at_most(count, kMostSizes)) return result;

@@ -65,7 +65,12 @@ void verify_elementwise(const Op& op) {
 
 void verify_reduction(const Op& op) {
   verify_axes(op, true);
-  verify_one_element_type(op);
+  const auto converts = [&](ElementType element) {
+    return element == op.element() || is_narrow_integer(element);
+  };
+  const bool may_widen =
+      combiner(op) == Scalar::Add && (op.element() == ElementType::I32 || op.element() == ElementType::F32);
+  if (!may_widen || !std::ranges::all_of(operand_elements(op), converts)) verify_one_element_type(op);
   check(op.operands.size() == (op.is(kContract) ? 2 : 1), "wrong number of operands");
   identity_of(combiner(op), op.element());
   result_type(combiner(op), std::array{op.element(), op.element()});
@@ -132,6 +137,15 @@ Exprs corner_of(const Op& concat, size_t piece) {
 
 std::string gather_fault(const Op& op) {
   return "an index is out of range" + (op.origins.empty() ? "" : " in node " + quote(op.origins.front()));
+}
+
+std::unordered_set<Value> find_constants(const Function& graph) {
+  std::unordered_set<Value> constants;
+  for (const Value& op : graph.body) {
+    const auto is_constant = [&](const Operand& operand) { return constants.contains(operand.value); };
+    if (!op->def->has_effect && std::ranges::all_of(op->operands, is_constant)) constants.insert(op);
+  }
+  return constants;
 }
 
 ir::ValueMap<Values> find_users(const Function& graph) {

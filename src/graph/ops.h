@@ -36,7 +36,8 @@ extern const ir::OpDef kConcat;
 /// A scalar function of its operands.
 extern const ir::OpDef kElementwise;
 /// The sum, over the axes past the result's, of the product of two operands. Points where a map is
-/// undefined are left out.
+/// undefined are left out. Its own type is that of the sum, to which operands that are narrow integers
+/// convert.
 extern const ir::OpDef kContract;
 /// As kContract, with one operand and any of Add, Multiply, Min and Max.
 extern const ir::OpDef kReduce;
@@ -56,6 +57,10 @@ const ir::Dialect& dialect();
 
 /// Whether an op combines many points into each element.
 inline bool is_reduction(const Op& op) { return op.is(kContract) || op.is(kReduce); }
+/// Whether a type has the integers of 8 or 16 bits, which quantised tensors are made of.
+inline bool is_narrow_integer(ElementType type) {
+  return !is_float(type) && type != ElementType::Bool && info(type).bits <= 16;
+}
 /// How a reduction combines them.
 inline Scalar combiner(const Op& op) { return op.is(kContract) ? Scalar::Add : op.variant.as<Scalar>(); }
 
@@ -72,6 +77,9 @@ Exprs corner_of(const Op& concat, size_t piece);
 
 /// The error that a gather raises.
 std::string gather_fault(const Op& op);
+
+/// The values that follow from constants alone, folded or not.
+std::unordered_set<Value> find_constants(const Function& graph);
 
 /// The ops that use each value, once for each use.
 ir::ValueMap<Values> find_users(const Function& graph);

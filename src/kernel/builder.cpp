@@ -88,6 +88,15 @@ Value Builder::apply(Scalar function, const Values& operands, std::optional<Elem
   return add(std::move(op));
 }
 
+Value Builder::dot(Dot kind, const Value& a, const Value& b, const Value& sum) {
+  return add({&kDot, kind, sum->type, {}, {{a}, {b}, {sum}}});
+}
+
+Value Builder::split(const Value& words, ElementType part) {
+  const int64_t parts = byte_size(words->element(), lane_count(words->type)) / byte_size(part);
+  return add({.def = &kSplit, .type = {part, {parts}}, .operands = {{words}}});
+}
+
 Value Builder::load(const Place& place, const Value& mask) {
   Op op = access_at(kLoad, place);
   op.type = {place.buffer->element(), extents(place.lanes)};

@@ -8,7 +8,7 @@ namespace intarsia::kernel {
 struct Place {
   Value buffer;
   Exprs subscripts;
-  /// Only the vectoriser sets these.
+  /// Before vectorising, only the load of a word for `dot` has lanes.
   Access access = Access::Scalar;
   Variables lanes = {};
 };
@@ -55,6 +55,8 @@ class Builder : public ir::Builder {
 
   /// If any operand is a vector, the scalars among them are broadcast.
   Value apply(Scalar function, const Values& operands, std::optional<ElementType> result = {});
+  Value dot(Dot kind, const Value& a, const Value& b, const Value& sum);
+  Value split(const Value& words, ElementType part);
   Value load(const Place& place, const Value& mask = nullptr);
   void store(const Place& place, const Value& value, const Value& mask = nullptr);
 

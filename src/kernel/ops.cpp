@@ -53,6 +53,18 @@ void verify_apply(const Op& op) {
   }
 }
 
+void verify_dot(const Op& op) {
+  check(op.operands.size() == 3 && op.element() == ElementType::I32 && op.operand(2)->type == op.type,
+        "a dot adds to an int32");
+  for (const Value& factor : {op.operand(0), op.operand(1)}) {
+    const int64_t bytes = byte_size(factor->element(), lane_count(factor->type));
+    check(!is_float(factor->element()) &&
+              byte_size(factor->element()) == byte_size(op.operand(0)->element()) &&
+              (bytes == 4 || bytes == 4 * lane_count(op.type)),
+          "a factor is a word of integers, or one for each lane");
+  }
+}
+
 void verify_access(const Op& op) {
   const Value& buffer = op.operand(0);
   check(buffer->is(kBuffer) && op.operands[0].map && op.map(0).defined.always(),
@@ -127,6 +139,14 @@ const ir::OpDef kBind{.name = "bind",
                       .declares_axes = true,
                       .verify = verify_bind};
 const ir::OpDef kApply{.name = "apply", .variants = ir::scalar_names(), .verify = verify_apply};
+const ir::OpDef kDot{.name = "dot", .variants = {"any", "short_pairs"}, .verify = verify_dot};
+const ir::OpDef kSplit{
+    .name = "split", .verify = [](const Op& op) {
+      const Type& whole = op.operand(0)->type;
+      check(!is_float(op.element()) && !is_float(whole.element) && op.rank() == 1 &&
+                byte_size(op.element(), lane_count(op.type)) == byte_size(whole.element, lane_count(whole)),
+            "a split keeps all the bits of its integers");
+    }};
 const ir::OpDef kLoad{.name = "load",
                       .variants = kAccessNames,
                       .reads_state = [](const Op& op) { return !is_read_only(*op.operand(0)); },
@@ -159,8 +179,8 @@ const ir::OpDef kShuffle{.name = "shuffle", .payload = PayloadKind::Integers, .v
 
 const ir::Dialect& dialect() {
   static const ir::Dialect ops{
-      &kBuffer, &kFor, &kIf, &kWhile, &kConstant, &kIndex, &kTest, &kLet, &kResumed, &kBind, &kApply, &kLoad,
-      &kStore, &kAtomic, &kSwapIf, &kPrefetch, &kBroadcast, &kShuffle,
+      &kBuffer, &kFor, &kIf, &kWhile, &kConstant, &kIndex, &kTest, &kLet, &kResumed, &kBind, &kApply, &kDot,
+      &kSplit, &kLoad, &kStore, &kAtomic, &kSwapIf, &kPrefetch, &kBroadcast, &kShuffle,
       // Tiles
       &kThread, &kBarrier, &kSpread, &kPipeline, &kAccumulate, &kGemm, &kPartition, &kSwizzle, &kRaster,
       // GPUs

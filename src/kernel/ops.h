@@ -63,6 +63,11 @@ enum class Access : uint8_t {
   Gather,      ///< Anywhere. Of lanes that store to one place, the last wins.
 };
 
+enum class Dot : uint8_t {
+  Any,
+  ShortPairs,  ///< Promises that each two neighbouring products add up within 16 bits.
+};
+
 /// Memory, with a shape and a layout. Arguments come at the top level, in the order of the call.
 extern const ir::OpDef kBuffer;
 /// Runs its region for each value of its axis.
@@ -84,6 +89,12 @@ extern const ir::OpDef kResumed;
 extern const ir::OpDef kBind;
 /// A scalar function, lane by lane.
 extern const ir::OpDef kApply;
+/// Takes two vectors of narrow integers and an int32, and adds the products of their elements to that. Each
+/// vector fills 32 bits. Where the sum has lanes, a vector has such a word for each, or one for them all.
+/// A product by zero is zero, even if the other element is unspecified.
+extern const ir::OpDef kDot;
+/// The bits of each lane, as several narrower lanes. The low ones come first.
+extern const ir::OpDef kSplit;
 /// Takes a buffer and an optional mask. Where the mask is false the subscripts may be anything, and so may
 /// the result.
 extern const ir::OpDef kLoad;

@@ -94,7 +94,10 @@ void VectorAccess::find_windows() {
                                      return b != a + 1;
                                    }) == window.users.end();
   });
-  if (windows_.size() > std::min<size_t>(has_runs_ ? kMostRuns : kMostWindows, width_ - 1)) windows_.clear();
+  // No instruction gathers elements of less than a word.
+  const bool is_narrow = byte_size(buffer_->element()) < 4;
+  if (windows_.size() > std::min<size_t>(has_runs_ || is_narrow ? kMostRuns : kMostWindows, width_ - 1))
+    windows_.clear();
 }
 
 Place VectorAccess::place_of(const Window& window) const {

@@ -9,19 +9,39 @@
 namespace intarsia::machine {
 namespace {
 
+/// VNNI's `vpdpbusd`.
+constexpr Dot kFourBytes{ElementType::U8, ElementType::I8};
+/// `vpmaddubsw`, `vpmaddwd` by ones, and `vpaddd`.
+constexpr Dot kFourSmallBytes{ElementType::U8, ElementType::I8, 3, 64};
+/// `vpmaddwd` and `vpaddd`.
+constexpr Dot kTwoHalves{ElementType::I16, ElementType::I16, 2};
+
+Cpu with_vnni(Cpu cpu, std::string feature) {
+  cpu.name += "-vnni";
+  cpu.features.push_back(std::move(feature));
+  cpu.dots = {kFourBytes};
+  return cpu;
+}
+
 /// Best first.
 std::vector<Cpu> known_cpus() {
-  const std::string x86 = "x86_64-unknown-linux-gnu";
-  return {
-      {"cpu:avx512",
-       x86,
-       {"avx2", "fma", "f16c", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
-       64,
-       32,
-       1,
-       true},
-      {"cpu:avx2", x86, {"avx2", "fma", "f16c", "bmi2"}, 32, 16, 4, false},
-  };
+  const Cpu avx2{.name = "cpu:avx2",
+                 .triple = "x86_64-unknown-linux-gnu",
+                 .features = {"avx2", "fma", "f16c", "bmi2"},
+                 .vector_bytes = 32,
+                 .vector_registers = 16,
+                 .narrowest_mask = 4,
+                 .has_mask_registers = false,
+                 .dots = {kFourSmallBytes, kTwoHalves}};
+  const Cpu avx512{.name = "cpu:avx512",
+                   .triple = avx2.triple,
+                   .features = {"avx2", "fma", "f16c", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
+                   .vector_bytes = 64,
+                   .vector_registers = 32,
+                   .narrowest_mask = 1,
+                   .has_mask_registers = true,
+                   .dots = {kFourSmallBytes, kTwoHalves}};
+  return {with_vnni(avx512, "avx512vnni"), avx512, with_vnni(avx2, "avxvnni"), avx2};
 }
 
 }  // namespace

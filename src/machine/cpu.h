@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,19 @@
 #include "intarsia/element_type.h"
 
 namespace intarsia::machine {
+
+/// A way to multiply the narrow integers in two words of 32 bits, and add all the products to a third, in
+/// each lane.
+struct Dot {
+  ElementType data, weights;
+  /// With more than 1, all but the last need a register for their result.
+  int instructions = 1;
+  /// Whether pairs of products are first added in 16 bits, so that it is exact only for weights up to this.
+  std::optional<int> largest_weight = {};
+
+  /// The terms that it takes at once.
+  int64_t depth() const { return 4 / byte_size(data); }
+};
 
 /// What the compiler knows about a processor. Nothing else decides which code it gets.
 struct Cpu {
@@ -22,6 +36,8 @@ struct Cpu {
   int narrowest_mask;
   /// Without mask registers, a masked store may cost as much as twenty plain ones.
   bool has_mask_registers;
+  /// Best first. The last takes any weights.
+  std::vector<Dot> dots = {};
   /// The multiply-adds that start in each cycle, and the cycles that one takes.
   int vector_pipes = 2;
   int vector_latency = 4;

@@ -107,7 +107,11 @@ bool reduces_same_axes(const Op& anchor, const Op& user, const Exprs& point) {
 class Fuser {
  public:
   Fuser(const Function& graph, bool fuses)
-      : graph_(graph), fuses_(fuses), nominal_(graph), users_(graph::find_users(graph)) {
+      : graph_(graph),
+        fuses_(fuses),
+        nominal_(graph),
+        users_(graph::find_users(graph)),
+        constants_(graph::find_constants(graph)) {
     for (const Value& op : graph.body) positions_.emplace(op, positions_.size());
   }
 
@@ -169,10 +173,24 @@ class Fuser {
       if (!point) break;
       group.members.push_back(user);
       group.points[user] = *point;
-      if (waiting.empty()) converged = group.members.size();
+      if (waiting.empty() && !is_better_read_narrow(user)) converged = group.members.size();
     }
     for (; group.members.size() > converged; group.members.pop_back()) group.points.erase(group.root());
     return group;
+  }
+
+  /// Whether an op widens codes for a user that could do that itself.
+  bool is_better_read_narrow(const Value& op) const {
+    const Values& users = users_.at(op);
+    return op->is(graph::kElementwise, graph::Scalar::Dequantize) && users.size() == 1 &&
+           (users[0]->is(graph::kElementwise) || users[0]->is(graph::kReduce)) && !reads_again(*users[0], op);
+  }
+
+  /// Whether an op unpacks weights, which would take more memory in any other form.
+  bool unpacks_weights(const Value& op, const Value& user) const {
+    return constants_.contains(op) &&
+           (constants_.contains(user) ||
+            (user->is(graph::kContract) && op->is(graph::kElementwise, graph::Scalar::Dequantize)));
   }
 
   static bool is_plain_view(const Op& op) { return op.is(graph::kView) && op.operands.size() == 1; }
@@ -187,7 +205,7 @@ class Fuser {
         return std::nullopt;
       host = owners_.at(user);
       const bool is_free = op->is(graph::kIndex) || (op->is(graph::kView) && !user->is(graph::kContract));
-      if (!is_free && reads_again(*user, op)) return std::nullopt;
+      if (!is_free && !unpacks_weights(op, user) && reads_again(*user, op)) return std::nullopt;
       for (const ir::Operand& operand : user->operands) {
         if (operand.value == op) twists = std::max(twists, twists_[user] + is_twisted(operand));
       }
@@ -218,6 +236,7 @@ class Fuser {
   bool fuses_;
   NominalSizes nominal_;
   ValueMap<Values> users_;
+  std::unordered_set<Value> constants_;
   ValueMap<size_t> positions_;
   ValueMap<size_t> owners_;
   /// For an op that is computed where it is read, the twisted maps between it and its kernel's loops.

@@ -1,6 +1,7 @@
 #include "schedule/emitter.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace intarsia::schedule {
 namespace {
@@ -51,10 +52,62 @@ Value Emitter::factor(const Value& reduction, size_t operand, const Site& site) 
                  {});
 }
 
+Value Emitter::load_word(const Value& tensor, const Exprs& point, const Word& word) {
+  kernel::Place place = place_of(tensor, point);
+  place.access = kernel::Access::Gather;
+  place.lanes = {word.part};
+  return builder_.load(place, mask(point, word.exists, place.lanes));
+}
+
+/// By shifts, which cost far less than shuffles of bytes. A part that does not exist reads the nearest
+/// element.
+Value Emitter::assemble_word(const Value& tensor, const Exprs& point, const Word& word, ElementType type) {
+  using enum ElementType;
+  const int bits = info(type).bits;
+  Value whole;
+  for (int64_t part = 0; part < word.dot.depth() && part <= word.last.range().high; ++part) {
+    Exprs at = index::Substitution(word.part, part)(point);
+    for (auto&& [subscript, moving, extent] : std::views::zip(at, point, tensor->shape())) {
+      if (!word.exists.always() && depends_on(moving, word.part))
+        subscript = max(min(subscript, extent - 1), 0);
+    }
+    const Value code = builder_.cast(builder_.cast(element(tensor, at, {}), bits == 8 ? U8 : U16), U32);
+    whole = whole
+                ? builder_.apply(
+                      Scalar::Or,
+                      {whole, builder_.apply(Scalar::ShiftLeft,
+                                             {code, builder_.scalar(U32, static_cast<double>(part * bits))})})
+                : code;
+  }
+  return builder_.split(whole ? whole : builder_.scalar(U32, 0), type);
+}
+
+Value Emitter::accumulate_word(const Value& product, const Site& site, const Word& word, const Value& total) {
+  begin(site);
+  const auto point = [&](size_t operand) {
+    return product->map(operand).at(point_of(product, site)).results;
+  };
+  const auto read = [&](size_t operand, ElementType type) {
+    return word.lies_together[operand]
+               ? builder_.cast(load_word(product->operand(operand), point(operand), word), type)
+               : assemble_word(product->operand(operand), point(operand), word, type);
+  };
+  // Weights of zero cancel the parts that do not exist.
+  Value weights = read(1, word.dot.weights);
+  if (!word.exists.always())
+    weights = builder_.apply(Scalar::Select, {builder_.test(word.exists, {word.part}), weights,
+                                              builder_.scalar(word.dot.weights, 0)});
+  return builder_.dot(word.dot.largest_weight ? kernel::Dot::ShortPairs : kernel::Dot::Any,
+                      read(0, word.dot.data), weights, total);
+}
+
 Value Emitter::accumulate(const Value& reduction, const Site& site, const Value& total) {
-  const Value first = factor(reduction, 0, site);
+  const auto term = [&](size_t operand) {
+    return builder_.cast(factor(reduction, operand, site), total->element());
+  };
+  const Value first = term(0);
   if (!reduction->is(graph::kContract)) return builder_.apply(graph::combiner(*reduction), {total, first});
-  return builder_.apply(Scalar::MultiplyAdd, {first, factor(reduction, 1, site), total});
+  return builder_.apply(Scalar::MultiplyAdd, {first, term(1), total});
 }
 
 void Emitter::store(const Site& site) {
@@ -66,11 +119,11 @@ void Emitter::store(const Site& site) {
   builder_.store(place_of(root, point), value, builder_.mask(site.inside));
 }
 
-Value Emitter::mask(const Exprs& point, Predicate needed) {
+Value Emitter::mask(const Exprs& point, Predicate needed, const Variables& parts) {
   Variables lanes;
   collect_variables(site_.lane, lanes);
   if (!lanes.empty() && depends_on(point, lanes[0])) needed.require(site_.inside);
-  return builder_.mask(needed);
+  return builder_.mask(needed, parts);
 }
 
 /// Where `needed` is false, `point` may lie outside the tensor, and the result does not matter.

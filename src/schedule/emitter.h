@@ -3,6 +3,7 @@
 #include <map>
 
 #include "kernel/builder.h"
+#include "machine/cpu.h"
 #include "plan/plan.h"
 
 namespace intarsia::schedule {
@@ -46,6 +47,19 @@ struct Site {
   Predicate inside = {};
 };
 
+/// The terms of a product that one integer instruction takes.
+struct Word {
+  /// Counts them. The site depends on it.
+  Variable part;
+  /// Which of them the product has.
+  Predicate exists;
+  /// None beyond this one does.
+  Expr last;
+  /// For each operand, whether they are consecutive in memory.
+  std::array<bool, 2> lies_together;
+  machine::Dot dot;
+};
+
 /// Writes the code for single elements of a group, at any site. A schedule adds the loops and the
 /// accumulators, and so takes whatever has been fused before or after its reduction.
 class Emitter {
@@ -60,6 +74,9 @@ class Emitter {
   /// The element of one of a reduction's operands that its term at `site` uses.
   Value factor(const Value& reduction, size_t operand, const Site& site);
 
+  /// As `accumulate`, for all the terms of a word. Needs both operands in memory.
+  Value accumulate_word(const Value& product, const Site& site, const Word& word, const Value& total);
+
   /// From now on, `result` is the reduction's value at the sites that follow.
   void set_result(const Value& reduction, const Value& result) { results_[reduction] = result; }
   /// Computes the group's result at `site`, and stores it.
@@ -72,8 +89,10 @@ class Emitter {
   Value element(const Value& tensor, const Exprs& point, const Predicate& needed);
   Value compute(const ir::Op& op, const Exprs& point, const Predicate& needed);
   Value first_defined(const ir::Op& view, size_t operand, const Exprs& point, const Predicate& needed);
+  Value load_word(const Value& tensor, const Exprs& point, const Word& word);
+  Value assemble_word(const Value& tensor, const Exprs& point, const Word& word, ElementType type);
   Value gather(const ir::Op& op, Exprs point, const Predicate& needed);
-  Value mask(const Exprs& point, Predicate needed);
+  Value mask(const Exprs& point, Predicate needed, const Variables& parts = {});
 
   kernel::Builder& builder_;
   const plan::Group& group_;

@@ -7,6 +7,7 @@
 #include "common/tensors.h"
 #include "driver/passes.h"
 #include "graph/library/matmul.h"
+#include "graph/library/quantize.h"
 #include "kernel/builder.h"
 #include "kernel/simulate.h"
 #include "schedule/schedule.h"
@@ -30,7 +31,7 @@ class Trace {
   /// The extent of each run of a loop named `term`.
   std::vector<int64_t> steps;
   /// Multiplies and writes count lanes.
-  int64_t multiplies = 0, writes = 0, branches = 0;
+  int64_t multiplies = 0, dots = 0, writes = 0, branches = 0;
 
  private:
   int64_t value_of(const Expr& e) {
@@ -52,6 +53,8 @@ class Trace {
         values_[op->axes[0]] = value_of(op->get<Expr>());
       } else if (op->is(kApply, Scalar::MultiplyAdd)) {
         multiplies += lane_count(op->type);
+      } else if (op->is(kDot)) {
+        dots += lane_count(op->type);
       } else if (op->is(kStore) && is_argument(*op->operand(0))) {
         writes += lane_count(op->operand(1)->type);
       }
@@ -139,6 +142,34 @@ TEST(Peel, TakesTheTestsOutOfTheCpuSchedulesProduct) {
   EXPECT_EQ(peeled.writes, kRows * 2 * kLanes);
   EXPECT_EQ(peeled.branches, 0);
   EXPECT_GT(Trace(driver::lower(kernel, kPadded)).branches, 700);
+}
+
+TEST(Peel, Runs961BytesAs240WholeWordsAndAShortOne) {
+  constexpr int64_t kRows = 4;
+  const CompileOptions options{.target = "cpu:avx2-vnni"};
+  graph::Builder builder;
+  const auto centred = [&](const Value& value) {
+    const graph::Array codes(builder, value);
+    return dequantize(codes, codes.with(builder.scalar(ElementType::I32, 1)), codes.scalar(0));
+  };
+  const graph::Array x = centred(builder.input("x", {ElementType::U8, {kRows, 961}}));
+  const graph::Array weights =
+      centred(builder.constant(test::Random(0).tensor(ElementType::I8, {961, 2 * kLanes})));
+  builder.output("y", matmul(x, weights).value());
+  const plan::Plan plan = driver::make_plan(driver::simplify(builder.finish(), options), options);
+  ASSERT_EQ(plan.chains.size(), 1);
+  const Function kernel =
+      schedule::CpuScheduler(plan.graph, test::cpu_of(options.target)).schedule(plan.chains[0]).kernel;
+
+  const Function lowered = driver::lower(kernel, options);
+  const Trace peeled(lowered);
+  EXPECT_EQ(peeled.dots, kRows * 241 * 2 * kLanes);
+  EXPECT_EQ(peeled.writes, kRows * 2 * kLanes);
+  EXPECT_EQ(peeled.branches, 0);
+  ir::for_each_op(lowered.body, [](const Value& loop) {
+    if (!loop->is(kFor) || !loop->axes[0].name().starts_with("step")) return;
+    ir::for_each_op(loop->regions[0], [](const Value& op) { EXPECT_FALSE(op->is(kTest)); });
+  });
 }
 
 }  // namespace

@@ -93,13 +93,14 @@ TEST_F(Import, ReportsAllThatIsUnsupportedTogether) {
   node("Relu", {"a"}, "b");
   node("Relu", {"b"}, "c").set_domain("com.example");
   add_attribute(node("Neg", {"x"}, "d"), "twist", {1});
-  node("Pow", {"x", "x"});
+  input("sizes", {1}).set_elem_type(TensorProto::INT64);
+  node("Reshape", {"x", "sizes"});
   EXPECT_THAT(
       importing(),
       testing::ThrowsMessage<Unsupported>(AllOf(
           HasSubstr(R"(input "half": the element type float16)"), HasSubstr(R"(node "Unheard:a" (Unheard))"),
           HasSubstr("(com.example.Relu)"), HasSubstr(R"((Neg): the attribute "twist")"),
-          HasSubstr(R"((Pow): its input "x" must be known)"), Not(HasSubstr("Relu:b")))));
+          HasSubstr(R"((Reshape): its input "sizes" must be known)"), Not(HasSubstr("Relu:b")))));
 }
 
 TEST_F(Import, RefusesOpsetsThatItDoesNotKnow) {

@@ -35,7 +35,8 @@ const std::set<std::string> kPlannerSteps{"assign-layouts", "fuse"};
 
 std::map<std::string, driver::Pass> passes_by_name() {
   std::map<std::string, driver::Pass> passes;
-  for (const auto list : {driver::graph_passes(), driver::kernel_passes()}) {
+  const std::vector<driver::Pass> graph_passes = driver::graph_passes(cpu_of("cpu:avx512-vnni"));
+  for (const auto list : {std::span(graph_passes), driver::kernel_passes()}) {
     for (const driver::Pass& pass : list) passes.emplace(pass.name, pass);
   }
   return passes;

@@ -64,6 +64,11 @@ class Compiled : public FamilyTest {
 
 TEST_P(Compiled, MatchesTheEvaluatorWithAvx512) { check_target("cpu:avx512"); }
 
+TEST_P(Compiled, MatchesTheEvaluatorWithVnni) {
+  if (!families()[GetParam()].name.starts_with("Integer")) GTEST_SKIP() << "only integer products differ";
+  check_target(host_runs("cpu:avx512-vnni") ? "cpu:avx512-vnni" : "cpu:avx2-vnni");
+}
+
 TEST_P(Compiled, MatchesTheEvaluatorWithAvx2) { check_target("cpu:avx2"); }
 
 TEST_P(Compiled, NeedsNoOptimization) {

@@ -7,6 +7,7 @@
 #include "graph/library/math.h"
 #include "graph/library/matmul.h"
 #include "graph/library/normalize.h"
+#include "graph/library/quantize.h"
 #include "graph/library/reduce.h"
 #include "graph/library/reshape.h"
 #include "graph/library/window.h"
@@ -93,7 +94,8 @@ Axes some_axes(Random& random, const Array& x) {
 }
 
 /// A window, and an input that it fits. `is_pool` keeps an element of the input in every window.
-std::pair<graph::Window, Array> windowed_input(Draft& draft, const Expr& channels, bool is_pool) {
+std::pair<graph::Window, Array> windowed_input(Draft& draft, const Expr& channels, bool is_pool,
+                                               ElementType type = F32) {
   Random& random = draft.random();
   graph::Window window(random.pick({1, 2, 2, 2, 3}));
   Exprs shape{draft.size(3), channels};
@@ -106,7 +108,7 @@ std::pair<graph::Window, Array> windowed_input(Draft& draft, const Expr& channel
     const int64_t least = span - constant_value(axis.padding.before + axis.padding.after);
     shape.push_back(draft.size(60 / std::ssize(window), std::max(least, is_pool ? axis.dilation : 1)));
   }
-  return {window, prologue(draft, operand(draft, shape))};
+  return {window, prologue(draft, operand(draft, shape, type))};
 }
 
 Array convolve_to(Draft& draft, const Array& x, const graph::Window& window, int64_t outputs,
@@ -138,6 +140,53 @@ Array grouped_convolution(Draft& draft) {
 Array depthwise_convolution(Draft& draft) {
   const int64_t groups = draft.fixed_size(70);
   return convolution(draft, groups, 1, draft.random().pick({1, 1, 1, 2, 3}));
+}
+
+/// With a scale that is a power of two, so that floats hold every sum exactly. The zero point is one for each
+/// position along `axis`, if that is given.
+Array dequantized(Draft& draft, const Array& codes, ElementType real, std::optional<int> axis = {}) {
+  Random& random = draft.random();
+  Exprs shape;
+  if (axis && codes.size(*axis).is_constant() && random.one_in(2)) {
+    shape.assign(codes.rank() - *axis, 1);
+    shape[0] = codes.size(*axis);
+  }
+  const Array zero = random.one_in(3) ? codes.scalar(0) : draft.parameter(shape, codes.element());
+  return dequantize(codes, codes.with(codes.builder().scalar(real, real == F32 ? 0x1p-7 : 1)), zero);
+}
+
+/// Some have only 7 bits, which another instruction takes.
+Array weight_codes(Draft& draft, const Array& x, const Exprs& shape) {
+  Random& random = draft.random();
+  if (!std::ranges::all_of(shape, &Expr::is_constant) || !random.one_in(3))
+    return draft.parameter(shape, random.pick({I8, I8, U8}));
+  return x.with(x.builder().constant(random.integers(I8, constant_values(shape), -64, 64)));
+}
+
+Array integer_convolution(Draft& draft) {
+  Random& random = draft.random();
+  const ElementType real = random.pick({F32, F32, I32});
+  const int64_t groups = random.pick({int64_t{1}, int64_t{1}, int64_t{3}, draft.fixed_size(40)});
+  const int64_t inputs = groups > 3 ? 1 : random.pick({int64_t{1}, int64_t{3}, draft.fixed_size(20)});
+  const int64_t outputs = groups > 3 ? 1 : draft.fixed_size(40);
+  const auto [window, x] = windowed_input(draft, groups * inputs, false, random.pick({U8, U8, I8}));
+  Exprs shape{outputs * groups, inputs};
+  for (const graph::WindowAxis& axis : window) shape.push_back(axis.taps);
+  const Array weights = dequantized(draft, weight_codes(draft, x, shape), real, 0);
+  return convolve(dequantized(draft, x, real), weights, window, groups);
+}
+
+Array integer_product(Draft& draft) {
+  Random& random = draft.random();
+  const ElementType real = random.pick({F32, I32});
+  const Expr depth = draft.size(70);
+  const Expr rows = draft.size(30);
+  const Array a = operand(draft, {rows, depth}, random.pick({U8, U8, I8}));
+  const Array b = dequantized(draft, weight_codes(draft, a, {depth, draft.size(70)}), real, 1);
+  Array y = matmul(dequantized(draft, a, real, 0), b);
+  if (real == I32 || random.one_in(2)) return y;
+  const Array zero = draft.parameter({}, random.pick({U8, I8}));
+  return quantize(random.one_in(2) ? relu(y) : y, y.scalar(0x1p-4), zero);
 }
 
 Array pooling(Draft& draft) {
@@ -325,6 +374,8 @@ constexpr std::array kFamilies = std::to_array<Family>({
     {"DepthwiseConvolution", depthwise_convolution},
     {"Pooling", pooling},
     {"MatrixProduct", matrix_product},
+    {"IntegerConvolution", integer_convolution},
+    {"IntegerProduct", integer_product},
     {"Reduction", reduction},
     {"Softmax", softmax_rows},
     {"Normalization", normalization},

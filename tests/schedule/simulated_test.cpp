@@ -31,7 +31,8 @@ using Simulated = FamilyTest;
 
 TEST_P(Simulated, MatchesTheEvaluatorAtEveryStage) {
   for_each_sample(kRounds, kMostWork, [](const Sample& sample, uint64_t seed) {
-    const CompileOptions options{.target = (seed + seed / 4) % 2 == 0 ? "cpu:avx512" : "cpu:avx2"};
+    const std::array targets{"cpu:avx512-vnni", "cpu:avx2", "cpu:avx512", "cpu:avx2-vnni"};
+    const CompileOptions options{.target = targets[(seed + seed / 4) % targets.size()]};
     const plan::Plan plan = driver::make_plan(driver::simplify(sample.graph, options), options);
     for (const Tensors& inputs : sample.calls) {
       SCOPED_TRACE(describe(options, inputs));

@@ -11,8 +11,9 @@ namespace {
 /// Each shuffle that is composed doubles a map. Past this weight, a copy is cheaper than the arithmetic.
 constexpr int64_t kMostWeight = 200;
 
-bool is_finite_constant(const Value& operand) {
+bool is_finite(const Value& operand) {
   const Value value = unpinned(operand);
+  if (value->is(kElementwise, Scalar::Dequantize)) return is_finite(value->operand(1));
   return value->is(kConstant) && std::ranges::all_of(ir::to_numbers(value->get<Tensor>()),
                                                      [](ir::Number x) { return std::isfinite(x.real); });
 }
@@ -27,7 +28,8 @@ bool ignores_padding(const Op& user, size_t operand, const Op& view) {
     return false;
   }
   // Zero times infinity is not zero.
-  return !user.is(kContract) || !is_float(user.element()) || is_finite_constant(user.operand(1 - operand));
+  return !user.is(kContract) || !is_float(user.operand(1 - operand)->element()) ||
+         is_finite(user.operand(1 - operand));
 }
 
 /// Whether a layout means the same for a view and for its source.

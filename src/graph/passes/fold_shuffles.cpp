@@ -1,6 +1,7 @@
 #include "graph/passes/fold_shuffles.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/channels.h"
 #include "graph/passes/compose_views.h"
@@ -44,21 +45,22 @@ Reordering in_ascending_order(const Variable& axis, Table sources) {
   return {axis, lookup(std::move(sources), axis), std::move(order)};
 }
 
-/// Covers the sources with lines, or takes the whole of their tensor if that is hardly more.
-Reordering in_whole_lines(const Variable& old, const Table& sources, int64_t source_channels) {
+/// Covers the sources with runs of `length`, or takes the whole of their tensor if that is hardly more.
+/// Strangers, and a source that two runs cover, get the position -1.
+Reordering in_whole_runs(const Variable& old, const Table& sources, int64_t source_channels, int64_t length) {
   Table starts;
   for (const int64_t source : std::set(sources.begin(), sources.end())) {
-    if (starts.empty() || source >= starts.back() + kLine)
-      starts.push_back(std::min(source, source_channels - kLine));
+    if (starts.empty() || source >= starts.back() + length)
+      starts.push_back(std::min(source, source_channels - length));
   }
-  const bool is_whole = source_channels <= (std::ssize(starts) + 1) * kLine;
-  const Variable axis(old.name(), is_whole ? source_channels : std::ssize(starts) * kLine);
-  const Expr subscript = is_whole ? axis : lookup(starts, axis / kLine) + axis % kLine;
+  const bool is_whole = source_channels <= (std::ssize(starts) + 1) * length;
+  const Variable axis(old.name(), is_whole ? source_channels : std::ssize(starts) * length);
+  const Expr subscript = is_whole ? axis : lookup(starts, axis / length) + axis % length;
 
-  Table positions(source_channels);
+  Table positions(source_channels, -1);
   for (int64_t position = 0; position < sources.size(); ++position) positions[sources[position]] = position;
   Table old_positions = tabulate(subscript, axis);
-  for (int64_t& entry : old_positions) entry = positions[entry];
+  for (int64_t& entry : old_positions) entry = std::exchange(positions[entry], -1);
   return {axis, subscript, std::move(old_positions)};
 }
 
@@ -91,11 +93,17 @@ Value fold(ir::Builder& builder, Op op, const Shuffle& shuffle, bool is_unordere
   const bool is_inside = *distinct.begin() >= 0 && *distinct.rbegin() < shuffle.source_channels;
   if (distinct.size() < sources.size() || !is_inside) return nullptr;
   if (shuffle.axis >= op.rank()) {
-    return reorder(builder, op, shuffle, in_ascending_order(old, sources)) ? builder.add(std::move(op))
-                                                                           : nullptr;
+    // An integer product takes its terms a word at a time, and weights of zero cancel the strangers.
+    const bool takes_words = op.is(kContract) && op.element() == ElementType::I32 &&
+                             is_narrow_integer(op.operand(0)->element()) &&
+                             unpinned(op.operand(1))->is(kConstant);
+    const Reordering sorted = takes_words ? in_whole_runs(old, sources, shuffle.source_channels,
+                                                          4 / byte_size(op.operand(0)->element()))
+                                          : in_ascending_order(old, sources);
+    return reorder(builder, op, shuffle, sorted) ? builder.add(std::move(op)) : nullptr;
   }
 
-  const Reordering reordering = in_whole_lines(old, sources, shuffle.source_channels);
+  const Reordering reordering = in_whole_runs(old, sources, shuffle.source_channels, kLine);
   if (!is_unordered || !reorder(builder, op, shuffle, reordering)) return nullptr;
   const Value shuffled = builder.add(std::move(op));
   const Table read = tabulate(reordering.subscript, reordering.axis);
@@ -108,7 +116,7 @@ Value fold(ir::Builder& builder, Op op, const Shuffle& shuffle, bool is_unordere
 }  // namespace
 
 Function fold_shuffles(const Function& graph) {
-  const ir::ValueMap<std::set<int>> unordered = find_unordered_axes(graph);
+  const ir::ValueMap<std::set<int>> unordered = find_unordered_axes(graph, false);
   ir::Builder builder(graph);
   return rewrite(graph, builder, [&](ir::Rewriter& rewriter, const Value& old) {
     Op op = rewriter.translate(*old);

@@ -36,7 +36,8 @@ bool picks_channels(const Op& op, int axis) {
 
 class ConcatMerger {
  public:
-  explicit ConcatMerger(const Function& graph) : unordered_(find_unordered_axes(graph)), builder_(graph) {}
+  explicit ConcatMerger(const Function& graph)
+      : unordered_(find_unordered_axes(graph, true)), builder_(graph) {}
 
   Function run(const Function& graph) {
     return rewrite(graph, builder_, [&](ir::Rewriter& rewriter, const Value& old) {

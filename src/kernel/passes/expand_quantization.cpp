@@ -24,6 +24,9 @@ class Expander {
 
   Function run(const Function& kernel) {
     return rewrite(kernel, builder_, [&](ir::Rewriter& rewriter, const Value& op) {
+      if (op->is(kApply, Cast) && op->element() == I16 && op->operand(0)->is(kApply, Quantize) &&
+          op->operand(0)->element() != U16)
+        return narrow(roundings_.at(rewriter[op->operand(0)]), I16);
       if (!op->is(kApply, Quantize) && !op->is(kApply, Dequantize)) return rewriter.copy(op);
       return (this->*(op->variant == Quantize ? &Expander::quantize : &Expander::dequantize))(
           rewriter[op->operand(0)], rewriter[op->operand(1)], rewriter[op->operand(2)]);
@@ -53,17 +56,20 @@ class Expander {
     Value steps = apply_unless(1, Divide, x, scale);
     steps = apply(Select, {apply(Less, {least, steps}), steps, least});
     steps = apply(Select, {apply(Less, {steps, greatest}), steps, greatest});
-    const Value shifted = apply(Add, {steps, builder_.scalar(F32, kShifter)});
-    Value code = builder_.cast(apply_unless(0, Add, builder_.apply(Bitcast, {shifted}, I32), zero), type);
-    roundings_[code] = {shifted, zero};
+    return narrow({apply(Add, {steps, builder_.scalar(F32, kShifter)}), zero}, type);
+  }
+
+  /// The shifter's low 16 bits are zeros.
+  Value narrow(const Rounding& rounding, ElementType type) {
+    Value code = builder_.cast(
+        apply_unless(0, Add, builder_.apply(Bitcast, {rounding.shifted}, I32), rounding.zero), type);
+    roundings_.insert_or_assign(code, rounding);
     return code;
   }
 
   /// `code - zero` as a float32, if the code was rounded in this kernel.
   Value recall(const Value& code, const Value& zero) {
-    const bool is_widened =
-        code->is(kApply, Cast) && code->element() == I16 && info(code->operand(0)->element()).bits == 8;
-    const auto found = roundings_.find(is_widened ? code->operand(0) : code);
+    const auto found = roundings_.find(code);
     if (found == roundings_.end() || !constant_of(zero) ||
         constant_of(zero) != constant_of(found->second.zero))
       return nullptr;

@@ -7,7 +7,8 @@ namespace {
 
 /// The value of a condition that is the same in every lane and every call.
 std::optional<bool> decide(const Value& condition) {
-  if (condition->is(kBroadcast)) return decide(condition->operand(0));
+  const bool is_rearranged = condition->is(kShuffle) && condition->operand(0) == condition->operand(1);
+  if (condition->is(kBroadcast) || is_rearranged) return decide(condition->operand(0));
   if (!condition->is(kTest)) return std::nullopt;
   const auto& predicate = condition->get<Predicate>();
   return predicate.always() || predicate.never() ? std::optional(predicate.always()) : std::nullopt;

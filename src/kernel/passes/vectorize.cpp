@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "ir/rewriter.h"
 #include "kernel/tile/ops.h"
@@ -19,6 +20,9 @@ class LoopVectorizer {
 
   Value rewrite(const Value& old) {
     Op op = rewriter_.translate(*old);
+    if (op.is(kDot)) return dot(op);
+    if (op.is(kSplit)) return builder_.split(op.operand(0), op.element());
+    if (old->rank() > 0 && (op.is(kLoad) || op.is(kTest) || op.is(kApply))) return word(std::move(op));
     if (op.is(kApply)) return apply(op);
     if (is_access(op)) return access(op);
     if (op.is(kAccumulate)) return accumulate(op);
@@ -97,6 +101,50 @@ class LoopVectorizer {
     Values operands;
     for (const ir::Operand& operand : op.operands) operands.push_back(operand.value);
     return builder_.apply(op.variant.as<Scalar>(), operands, op.element());
+  }
+
+  Value dot(const Op& op) {
+    return builder_.dot(op.variant.as<Dot>(), op.operand(0), op.operand(1),
+                        builder_.broadcast(op.operand(2), {lane_.extent()}));
+  }
+
+  /// A vector of `count` lanes, each of which is lane `pick(position)` of another.
+  Value spread(const Value& vector, int64_t count, const auto& pick) {
+    if (!vector || vector->rank() == 0 || lane_count(vector->type) == count) return vector;
+    if (vector->is(kBroadcast)) return builder_.broadcast(vector->operand(0), {count});
+    return builder_.shuffle(
+        vector, vector,
+        std::views::iota(int64_t{0}, count) | std::views::transform(pick) | std::ranges::to<std::vector>());
+  }
+
+  /// An op on the parts of a word. If it differs between lanes, their words lie side by side in its result.
+  Value word(Op op) {
+    const int64_t parts = lane_count(op.type);
+    const bool has_words = std::ranges::any_of(op.operands, [&](const ir::Operand& operand) {
+      return !operand.value->is(kBuffer) && lane_count(operand.value->type) > parts;
+    });
+    const bool is_wide = has_words || differs_between_lanes(op);
+    const int64_t count = is_wide ? parts * constant_value(lane_.extent()) : parts;
+    const auto widen = [&](const Value& word) {
+      return spread(word, count, [&](int64_t i) { return i % parts; });
+    };
+    if (op.is(kApply)) {
+      for (ir::Operand& operand : op.operands) operand.value = widen(operand.value);
+      return apply(op);
+    }
+    const Variable part(op.axes.at(0).name(), count);
+    const index::Substitution side_by_side(Variables{lane_, op.axes[0]}, Exprs{part / parts, part % parts});
+    if (op.is(kTest)) return builder_.test(op.get<Predicate>().substitute(side_by_side), {part});
+
+    const Expr offset = side_by_side(op.map(0).results[0]);
+    Value mask = widen(mask_of(op));
+    if (active_) {
+      mask = builder_.both(is_wide ? spread(active_, count, [&](int64_t i) { return i / parts; })
+                                   : builder_.mask(in_bounds(op.operand(0), {offset}), {part}),
+                           mask);
+    }
+    return builder_.broadcast(VectorAccess(builder_, op.operand(0), offset, part, false, mask, reach_).load(),
+                              {count});
   }
 
   Value access(const Op& op) {

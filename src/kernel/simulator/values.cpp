@@ -54,6 +54,38 @@ Instruction prepare_apply(State& state, const Value& op) {
                       });
 }
 
+Instruction prepare_dot(State& state, const Value& op) {
+  const ProductArithmetic arithmetic(op->element());
+  const auto reader = [&](size_t i) {
+    return
+        [source = state.register_of(op->operand(i)), read = arithmetic.reader_of(op->operand(i)->element())](
+            int thread, int position) { return read(source->at(thread, position % source->lanes)); };
+  };
+  const int parts = 4 / byte_size(op->operand(0)->element());
+  return lane_by_lane(
+      state, op, [arithmetic, parts, a = reader(0), b = reader(1), sums = reader(2)](int thread, int lane) {
+        const auto is_zero = [](const Term& term) { return !term.reader && term.number.integer == 0; };
+        Term sum = sums(thread, lane);
+        for (int part = lane * parts; part < (lane + 1) * parts; ++part) {
+          if (!is_zero(a(thread, part)) && !is_zero(b(thread, part)))
+            arithmetic.multiply_add(a(thread, part), b(thread, part), sum);
+        }
+        return arithmetic.to_cell(sum);
+      });
+}
+
+Instruction prepare_split(State& state, const Value& op) {
+  const Register* source = state.register_of(op->operand(0));
+  const int bits = info(op->element()).bits;
+  const int parts = info(op->operand(0)->element()).bits / bits;
+  return lane_by_lane(state, op,
+                      [source, bits, parts, mask = Encoding(op->element()).mask()](int thread, int lane) {
+                        const Cell& word = source->at(thread, lane / parts);
+                        return word.unknown ? Cell::unspecified(word.reader)
+                                            : Cell{word.bits >> (lane % parts * bits) & mask};
+                      });
+}
+
 Instruction prepare_broadcast(State& state, const Value& op) {
   const Register* source = state.register_of(op->operand(0));
   return lane_by_lane(state, op, [source](int thread, int) { return source->at(thread); });
@@ -83,6 +115,8 @@ Instruction prepare_exchange(State& state, const Value& op) {
 
 constexpr auto kRules = std::to_array<Rule>({
     {&kApply, prepare_apply},
+    {&kDot, prepare_dot},
+    {&kSplit, prepare_split},
     {&kConstant, prepare_constant},
     {&kIndex, prepare_index},
     {&kTest, prepare_test},

@@ -42,6 +42,8 @@ VectorCost::VectorCost(const Problem& problem, Variable loop)
   const double share = static_cast<double>(intarsia::ceil_div(extent, lanes_)) / static_cast<double>(extent);
   results_ = points(problem.nest.parallel);
   term_vectors_ = results_ * points(problem.nest.reduced) * share;
+  if (problem.dot && !is_reduced_) parts_ = problem.dot->depth();
+  term_vectors_ /= static_cast<double>(parts_);
   stored_vectors_ = spreads(problem.group) ? term_vectors_ : results_ * (is_reduced_ ? 1 : share);
 }
 
@@ -73,6 +75,7 @@ double VectorCost::pattern(const Expr& offset) const {
                : kMisaligned;
   }
   const Expr span = index::Substitution(along, lanes_ - 1)(inside) - index::Substitution(along, 0)(inside);
+  if (!is_even && problem_.unrolls_table(loop_)) return 2 * kShuffled;
   return span.is_constant() && distance <= 4 ? kShuffled : gather();
 }
 
@@ -103,9 +106,12 @@ double VectorCost::access(const Nest::Access& access, const Expr& offset) const 
   if (depends_on(access.indices, loop_)) return (access.factor ? term_vectors_ : stored_vectors_) * gather();
   if (!access.factor) return stored_vectors_ * pattern(offset);
   const bool is_strided = !is_reduced_ && !depends_on(offset, loop_) && !has_dense_terms(offset);
-  const double each = problem_.is_packable(access, loop_) && !is_reduced_ ? 1
-                      : is_strided                                        ? kStridedTerms
-                                                                          : pattern(offset);
+  // The parts of a word are loaded one by one, unless they lie side by side.
+  const bool is_whole_word = parts_ == 1 || (!is_strided && !depends_on(offset, loop_));
+  const double each = problem_.is_packable(access, loop_) && !is_reduced_
+                          ? 1
+                          : (is_strided ? kStridedTerms : pattern(offset)) *
+                                (is_whole_word ? 1 : kShuffled * static_cast<double>(parts_));
   // The multiplies hide most of the plain loads that a tile shares.
   const double uses = reuse(access);
   return term_vectors_ * (each - 1 + 1 / uses) / uses;

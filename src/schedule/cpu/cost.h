@@ -27,6 +27,8 @@ class VectorCost {
   Variable loop_;
   int64_t lanes_;
   bool is_reduced_;
+  /// The terms that one instruction takes.
+  int64_t parts_ = 1;
   /// How many vectors cover all the terms, and all the stored elements.
   double term_vectors_, stored_vectors_;
   double results_;

@@ -12,7 +12,7 @@ class PrefetchPlanner {
   PrefetchPlanner(const Problem& problem, const Tiling& tiling)
       : problem_(problem),
         tiling_(tiling),
-        line_(problem.cpu.line_bytes / byte_size(problem.group.anchor->element())),
+
         terms_(product(extents(tiling.reduced))),
         term_(linearize(index::to_exprs(tiling.reduced), extents(tiling.reduced))) {
     for (const Variable& loop : tiling.reduced) first_term_.set(loop, 0);
@@ -21,7 +21,7 @@ class PrefetchPlanner {
   std::vector<Prefetch> run() {
     for (const Nest::Access& access : problem_.nest.accesses) {
       if (problem_.is_packable(access, tiling_.column_loop)) {
-        fetch_next_panel(access);
+        if (access.tensor == problem_.group.anchor->operand(*access.factor)) fetch_next_panel(access);
       } else if (access.factor && exceeds_cache(access)) {
         fetch_next_rows(access);
         fetch_next_band(access);
@@ -31,6 +31,11 @@ class PrefetchPlanner {
   }
 
  private:
+  /// The elements in a cache line.
+  int64_t line(const Nest::Access& access) const {
+    return problem_.cpu.line_bytes / byte_size(access.tensor->element());
+  }
+
   bool exceeds_cache(const Nest::Access& access) const {
     const ir::Type& type = problem_.storages.at(access.tensor).type;
     return problem_.nominal(product(type.shape)) * byte_size(type.element) > problem_.cpu.l2_bytes / 2;
@@ -50,10 +55,11 @@ class PrefetchPlanner {
     const Expr share = ceil_div(tiling_.panel_width(), tiles);
     const Expr next = problem_.storages.at(access.tensor).offset(first_term_(access.subscripts)) +
                       terms_ * tiling_.panel_width();
-    const int64_t lines = share.is_constant() ? intarsia::ceil_div(share.constant_term(), line_) : 1;
+    const int64_t lines =
+        share.is_constant() ? intarsia::ceil_div(share.constant_term() * tiling_.parts, line(access)) : 1;
     for (int64_t i = 0; i < lines; ++i) {
       result_.push_back(
-          {access.tensor, next + (linearize(place, counts) * terms_ + term_) * share + i * line_});
+          {access.tensor, next + (linearize(place, counts) * terms_ + term_) * share + i * line(access)});
     }
   }
 
@@ -71,7 +77,7 @@ class PrefetchPlanner {
     around.insert(around.end(), tiling_.outer.begin(), tiling_.outer.end() - 1);
     if (around.empty() || tiling_.reduced.empty() || depends_on(access.offset, tiling_.column_loop)) return;
     const auto step = [&](const Variable& loop) { return stride(access.offset, loop).value_or(0); };
-    if (problem_.nominal(step(tiling_.reduced.back())) < line_) return;
+    if (problem_.nominal(step(tiling_.reduced.back())) < line(access)) return;
     for (const int64_t row : {int64_t{0}, tiling_.rows - 1}) {
       result_.push_back({access.tensor, access.offset + step(around.back()) + step(tiling_.row_loop) * row});
     }
@@ -79,7 +85,7 @@ class PrefetchPlanner {
 
   const Problem& problem_;
   const Tiling& tiling_;
-  int64_t line_;
+
   Expr terms_, term_;
   index::Substitution first_term_;
   std::vector<Prefetch> result_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "schedule/cpu/tail.h"
+
 namespace intarsia::schedule::cpu {
 namespace {
 
@@ -81,8 +83,15 @@ class RowEmitter {
   }
 
   void emit_block() {
-    for (const Value& reduction : reductions_of(problem_.group))
-      finished_.emplace_back(reduction, reduce(reduction));
+    for (const Value& reduction : reductions_of(problem_.group)) {
+      const Value terms =
+          is_worth_keeping(reduction)
+              ? builder_.top_buffer(kernel::Memory::Scratch,
+                                    {reduction->element(), {ceil_div(along_.extent(), width_) * width_}})
+              : nullptr;
+      finished_.emplace_back(reduction, reduce(reduction, terms));
+      if (terms) kept_.emplace_back(reduction->operand(0), terms);
+    }
     if (spreads(problem_.group)) {
       for_each_outer_term(
           [&] { sweep([&](const Site& site, const Exprs&, const Predicate&) { emitter_.store(site); }); });
@@ -93,6 +102,14 @@ class RowEmitter {
       recall(row);
       emitter_.store({at_row(row)(nest_.point)});
     });
+  }
+
+  /// Whether the terms of a reduction are slow to compute and needed again, as the exponentials of a softmax
+  /// are.
+  bool is_worth_keeping(const Value& reduction) const {
+    const Value& terms = reduction->operand(0);
+    return spreads(problem_.group) && nest_.reduced.size() == 1 && nest_.has_term.always() &&
+           problem_.group.points.contains(terms) && terms->is(graph::kElementwise, ir::Scalar::Exp);
   }
 
   void recall(const Expr& row) {
@@ -115,6 +132,8 @@ class RowEmitter {
         recall(row);
         for_each_vector(builder_, start, count, width_, [&](const Lanes& lanes) {
           values_.set(along_, lanes.position);
+          for (const auto& [member, terms] : kept_)
+            emitter_.set_result(member, builder_.load({terms, {lanes.position}}));
           const Predicate inside{is_masked ? length - 1 - lanes.position : 0};
           body({at_row(row)(nest_.point), lanes.lane, inside}, {row, lanes.position - start},
                {lanes.position - first_new});
@@ -129,7 +148,7 @@ class RowEmitter {
                   [&](const Expr& i) { visit_whole(length / step * step + i * width_, 1); });
     builder_.when({length % width_ - 1}, [&] {
       builder_.when(
-          {problem_.overlaps(along_) ? length - width_ : -1},
+          {choose_tail(problem_, along_).method == Tail::Method::Overlap ? length - width_ : -1},
           [&] { visit(length - width_, 1, false, whole); }, [&] { visit(whole, 1, true, whole); });
     });
   }
@@ -142,8 +161,9 @@ class RowEmitter {
     return all;
   }
 
-  /// Returns a buffer in which each row starts with its result.
-  Value reduce(const Value& reduction) {
+  /// Returns a buffer in which each row starts with its result. The terms go into `terms`, unless that is
+  /// null.
+  Value reduce(const Value& reduction, const Value& terms) {
     const ir::Scalar combiner = graph::combiner(*reduction);
     const ElementType type = reduction->element();
     Value totals = builder_.buffer(kernel::Memory::Local, {type, {rows(), vectors_ * width_}});
@@ -162,6 +182,7 @@ class RowEmitter {
           const Value sum = emitter_.accumulate(reduction, {site.point}, builder_.load({totals, slot}));
           builder_.store({totals, slot}, sum, builder_.mask(is_new));
         });
+        if (terms) builder_.store({terms, {values_(along_)}}, emitter_.factor(reduction, 0, site));
       });
     };
 
@@ -192,6 +213,8 @@ class RowEmitter {
   int64_t vectors_;
   /// Each reduction so far, with its totals.
   std::vector<std::pair<Value, Value>> finished_;
+  /// Members whose values along the row lie in scratch memory.
+  std::vector<std::pair<Value, Value>> kept_;
 };
 
 }  // namespace

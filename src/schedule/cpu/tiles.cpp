@@ -35,12 +35,18 @@ class TileEmitter {
         nest_(problem.nest),
         tiling_(tiling),
         emitter_(builder_, problem.group, problem.storages),
-        values_(region.given) {
+        values_(region.given),
+        part_("part", tiling.parts) {
     const auto uses = [](const Variable& loop) {
       return [&loop](const Expr& e) { return depends_on(e, loop); };
     };
-    lane_guards_ = nest_.has_term.filter(uses(tiling.column_loop));
-    const Predicate others = nest_.has_term.filter(std::not_fn(uses(tiling.column_loop)));
+    const auto splits_word = [&](const Expr& e) {
+      return tiling.parts > 1 && depends_on(e, tiling.reduced.back());
+    };
+    const Predicate whole = nest_.has_term.filter(std::not_fn(splits_word));
+    part_guards_ = nest_.has_term.filter(splits_word);
+    lane_guards_ = whole.filter(uses(tiling.column_loop));
+    const Predicate others = whole.filter(std::not_fn(uses(tiling.column_loop)));
     row_guards_ = others.filter(uses(tiling.row_loop));
     tile_guards_ = others.filter(std::not_fn(uses(tiling.row_loop)));
   }
@@ -103,9 +109,13 @@ class TileEmitter {
           const int64_t left = columns.is_constant() ? columns.constant_term() % width : width;
           const Span edge{columns / width * width, intarsia::ceil_div(left, tiling_.lanes), false};
           builder_.when(
-              {problem_.overlaps(tiling_.column_loop) ? columns - tiling_.lanes : -1},
+              {tiling_.tail == Tail::Method::Overlap ? columns - tiling_.lanes : -1},
               [&] { rows({edge.start, edge.count, false, true}); }, [&] { rows(edge); });
         });
+  }
+
+  bool is_along_rows(const Expr& condition) const {
+    return depends_on(condition, tiling_.row_loop) && !depends_on(condition, tiling_.column_loop);
   }
 
   /// Where tile number `tile` is whole and meets no padding.
@@ -116,7 +126,9 @@ class TileEmitter {
     values.set(tiling_.row_loop, tile * tiling_.rows + row);
     Variables loops = tiling_.reduced;
     loops.push_back(row);
-    Predicate interior = row_guards_.substitute(values).for_all(loops);
+    Predicate interior = nest_.has_term.filter([&](const Expr& e) { return is_along_rows(e); })
+                             .substitute(values)
+                             .for_all(loops);
     interior.require(tiling_.row_loop.extent() / tiling_.rows - 1 - tile);
     return interior;
   }
@@ -160,10 +172,12 @@ class TileEmitter {
   void for_each_column(const Span& columns, const std::function<void(const Lanes&)>& body) {
     const int64_t width = tiling_.lanes;
     if (columns.is_cut) return for_each_cut_column(columns, body);
-    if (!columns.overlaps) return for_each_vector(builder_, columns.start, columns.count, width, body);
+    if (!columns.overlaps && !problem_.unrolls_table(tiling_.column_loop))
+      return for_each_vector(builder_, columns.start, columns.count, width, body);
     // One by one, so that the vectoriser sees where each starts.
     for (int64_t vector = 0; vector < columns.count; ++vector) {
-      const Expr start = min(columns.start + vector * width, tiling_.column_loop.extent() - width);
+      Expr start = columns.start + vector * width;
+      if (columns.overlaps) start = min(start, tiling_.column_loop.extent() - width);
       for_each_vector(builder_, start, 1, width,
                       [&](const Lanes& lanes) { body({lanes.position, lanes.lane, {vector, lanes.lane}}); });
     }
@@ -201,10 +215,12 @@ class TileEmitter {
 
   /// Pads the loop to whole steps, with a test on each term. Peeling takes the tests out again.
   void for_each_step(const Variable& loop, const std::function<void()>& body) {
-    builder_.loop(Loop::Serial, "step", ceil_div(loop.extent(), tiling_.depth), [&](const Expr& step) {
+    const Expr words = ceil_div(loop.extent(), tiling_.parts);
+    builder_.loop(Loop::Serial, "step", ceil_div(words, tiling_.depth), [&](const Expr& step) {
       builder_.loop(Loop::Unrolled, "term", tiling_.depth, [&](const Expr& term) {
-        values_.set(loop, step * tiling_.depth + term);
-        builder_.when({loop.extent() - 1 - values_(loop)}, body);
+        const Expr word = step * tiling_.depth + term;
+        values_.set(loop, word * tiling_.parts + part_);
+        builder_.when({words - 1 - word}, body);
       });
     });
   }
@@ -217,7 +233,7 @@ class TileEmitter {
     };
     builder_.when(pending.filter(std::not_fn(must_wait)).substitute(values_), [&] {
       if (inner.empty()) return body();
-      if (inner.size() == 1 && tiling_.depth > 1) return for_each_step(inner[0], body);
+      if (inner.size() == 1 && tiling_.depth * tiling_.parts > 1) return for_each_step(inner[0], body);
       const Loop kind = std::ranges::contains(tiling_.unrolled, inner[0]) ? Loop::Unrolled : Loop::Serial;
       for_each_point(builder_, kind, inner.first(1), values_,
                      [&] { for_each_term(depth + 1, pending.filter(must_wait), body); });
@@ -228,7 +244,24 @@ class TileEmitter {
     values_.set(tiling_.row_loop, rows.start);
     values_.set(tiling_.column_loop, columns.start);
     for (const auto& [tensor, offset] : prefetches_)
-      builder_.prefetch(problem_.storages.at(tensor).buffer, values_(offset));
+      builder_.prefetch(problem_.storages.at(tensor).buffer, index::Substitution(part_, 0)(values_(offset)));
+  }
+
+  Value accumulate(const Value& reduction, const Span& rows, const Site& site, const Value& total) {
+    if (tiling_.parts == 1) return emitter_.accumulate(reduction, site, total);
+    const Variable& loop = tiling_.reduced.back();
+    Predicate exists =
+        part_guards_.filter([&](const Expr& e) { return !rows.is_interior || !is_along_rows(e); })
+            .substitute(values_);
+    exists.require(loop.extent() - 1 - values_(loop));
+    const Word word{
+        part_,
+        exists,
+        loop.extent() - 1 - values_(loop) + part_,
+        {problem_.lies_in_words(loop, 0),
+         problem_.lies_in_words(loop, 1) || problem_.is_packable(nest_.accesses[1], tiling_.column_loop)},
+        *problem_.dot};
+    return emitter_.accumulate_word(reduction, site, word, total);
   }
 
   /// Returns the buffer of totals. `recall` hands the emitter the results of earlier reductions.
@@ -244,7 +277,7 @@ class TileEmitter {
       for_each_element(rows, columns, row_guards_, [&](const Site& site, const Exprs& slot) {
         builder_.when(lane_guards_.substitute(values_), [&] {
           recall(slot);
-          builder_.store({totals, slot}, emitter_.accumulate(reduction, site, builder_.load({totals, slot})));
+          builder_.store({totals, slot}, accumulate(reduction, rows, site, builder_.load({totals, slot})));
         });
       });
     });
@@ -259,11 +292,8 @@ class TileEmitter {
     };
     for (const Value& reduction : reductions_of(problem_.group))
       finished.emplace_back(reduction, reduce(reduction, rows, columns, recall));
-    // Only sums are cut: they lie in registers, while a narrow vector of loads may cost as much as a wide
-    // one.
     Span stored = columns;
-    stored.is_cut = !finished.empty() && !problem_.cpu.has_mask_registers && !columns.is_interior &&
-                    !columns.overlaps && tiling_.column_loop.extent().is_constant();
+    stored.is_cut = tiling_.tail == Tail::Method::Cut && !columns.is_interior;
     const auto store = [&] {
       for_each_element(rows, stored, {}, [&](const Site& site, const Exprs& slot) {
         recall(slot);
@@ -283,8 +313,10 @@ class TileEmitter {
   /// The current value of each loop of the nest, and the current tile.
   index::Substitution values_;
   Expr panel_, row_tile_;
+  /// Counts the terms that one instruction takes.
+  Variable part_;
   /// The conditions for a term to exist, by the finest thing that they differ between.
-  Predicate lane_guards_, row_guards_, tile_guards_;
+  Predicate part_guards_, lane_guards_, row_guards_, tile_guards_;
 };
 
 }  // namespace

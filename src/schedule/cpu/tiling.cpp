@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include "support/arithmetic.h"
 
@@ -27,7 +28,9 @@ class TilingChooser {
         tiling_{column_loop, Variable("no_rows", 1), problem.lanes(column_loop)} {}
 
   Tiling run() {
+    tiling_.tail = choose_tail(problem_, tiling_.column_loop).method;
     choose_row_loop();
+    choose_word_loop();
     order_reduced_loops();
     choose_tile();
     place_panel_loop();
@@ -46,8 +49,10 @@ class TilingChooser {
   /// How many bytes the streamed operand moves along a loop, if that is even.
   std::optional<Expr> streamed_step(const Variable& loop) const {
     const auto access = std::ranges::find(nest_.accesses, streamed(), &Nest::Access::factor);
-    const auto step = access == nest_.accesses.end() ? Expr(0) : stride(access->offset, loop);
-    return step ? std::optional(*step * byte_size(problem_.group.anchor->element())) : std::nullopt;
+    if (access == nest_.accesses.end()) return 0;
+    return stride(access->offset, loop).transform([&](const Expr& step) {
+      return step * byte_size(access->tensor->element());
+    });
   }
 
   void choose_row_loop() {
@@ -78,18 +83,43 @@ class TilingChooser {
            depends_on(nest_.has_term.conditions(), loop);
   }
 
+  /// Picks the loop whose terms an integer instruction takes together: the one that fills its words best. A
+  /// word whose parts lie apart has to be assembled, so rows should share it.
+  void choose_word_loop() {
+    if (!problem_.dot) return;
+    const int64_t parts = problem_.dot->depth();
+    Variables loops = nest_.reduced;
+    std::erase_if(loops, [&](const Variable& loop) {
+      return shares_subscript(loop, tiling_.column_loop) && is_window(loop);
+    });
+    if (loops.empty()) return;
+    word_loop_ = std::ranges::min(std::views::reverse(loops), {}, [&](const Variable& loop) {
+      const int64_t extent = problem_.nominal_extent(loop);
+      const double assembly = problem_.lies_in_words(loop, 0)            ? 1
+                              : shares_subscript(loop, tiling_.row_loop) ? 4
+                                                                         : 3;
+      return assembly * static_cast<double>(intarsia::ceil_div(extent, parts)) / static_cast<double>(extent);
+    });
+    tiling_.parts = parts;
+  }
+
   /// Windows go outermost, so that the tests for padding stay out of the long loops.
   void order_reduced_loops() {
     int64_t taps = 1;
     for (const Variable& loop : nest_.reduced) {
       const int64_t extent = loop.extent().as_constant().value_or(kMostUnrolledTaps + 1);
-      if (!shares_subscript(loop, tiling_.row_loop) || extent > kMostUnrolledTaps / taps) continue;
+      if (loop == word_loop_ || !shares_subscript(loop, tiling_.row_loop) ||
+          extent > kMostUnrolledTaps / taps)
+        continue;
       taps *= std::max<int64_t>(extent, 1);
       tiling_.unrolled.push_back(loop);
     }
     tiling_.reduced = nest_.reduced;
     std::ranges::stable_sort(tiling_.reduced, {}, [&](const Variable& loop) {
-      return std::ranges::contains(tiling_.unrolled, loop) ? 1 : is_window(loop) ? 0 : 2;
+      return loop == word_loop_                              ? 3
+             : std::ranges::contains(tiling_.unrolled, loop) ? 1
+             : is_window(loop)                               ? 0
+                                                             : 2;
     });
   }
 
@@ -130,6 +160,10 @@ class TilingChooser {
   }
 
   void choose_tile() {
+    if (problem_.unrolls_table(tiling_.column_loop)) {
+      tiling_.vectors = intarsia::ceil_div(problem_.nominal_extent(tiling_.column_loop), tiling_.lanes);
+      return;
+    }
     const auto step = streamed_step(tiling_.row_loop);
     // Rows a whole number of pages apart fall into one set of the first cache.
     const bool is_addressed = !step || !step->is_constant() || step->constant_term() % 4096 == 0 ||
@@ -155,9 +189,8 @@ class TilingChooser {
   void place_panel_loop() {
     tiling_.panel_depth = tiling_.outer.size();
     if (!is_product() || streams_vectors()) return;
-    const int64_t element = byte_size(problem_.group.anchor->element());
-    int64_t panel_row = element;
-    int64_t tile_row = element;
+    int64_t panel_row = byte_size(problem_.group.anchor->operand(shared())->element());
+    int64_t tile_row = byte_size(problem_.group.anchor->operand(streamed())->element());
     for (const Variable& loop : nest_.reduced) {
       panel_row = checked_mul(panel_row, problem_.nominal_extent(loop));
       if (!is_window(loop)) tile_row *= problem_.nominal_extent(loop);
@@ -181,15 +214,27 @@ class TilingChooser {
 
   /// A small tile has too little work in a term to hide the loop's own instructions.
   void choose_depth() {
-    if (!is_product() || tiling_.reduced.empty() || is_window(tiling_.reduced.back())) return;
+    if (!is_product() || tiling_.reduced.empty()) return;
+    if (is_window(tiling_.reduced.back())) {
+      // Unrolled, a window's tests for padding become constant.
+      const int64_t taps = tiling_.reduced.back().extent().range().high;
+      if (word_loop_ && taps <= kMostUnrolledTaps + 1)
+        tiling_.depth = std::max<int64_t>(intarsia::ceil_div(taps, tiling_.parts), 1);
+      return;
+    }
+    // Unrolled, the results between instructions would crowd the sums out of the registers.
+    if (word_loop_ && problem_.dot->instructions > 1 &&
+        tiling_.rows * tiling_.vectors * 2 > problem_.cpu.vector_registers)
+      return;
     const int64_t depth = std::min(kFewestMultipliesInStep / (tiling_.rows * tiling_.vectors), kMostDepth);
-    if (problem_.nominal_extent(tiling_.reduced.back()) >= 4 * depth)
+    if (problem_.nominal_extent(tiling_.reduced.back()) >= 4 * depth * tiling_.parts)
       tiling_.depth = std::bit_floor<uint64_t>(std::max<int64_t>(depth, 1));
   }
 
   const Problem& problem_;
   const Nest& nest_;
   Tiling tiling_;
+  std::optional<Variable> word_loop_;
 };
 
 }  // namespace
@@ -207,7 +252,8 @@ void pack_weights(Problem& problem, const Tiling& tiling) {
     std::ranges::iota(order, 0);
     const int column = *std::ranges::find_if(order, is_column);
     // Blocks help only if each panel starts one.
-    const bool is_blocked = (subscripts[column] - tiling.column_loop) % tiling.panel_width() == 0;
+    const bool is_blocked = (subscripts[column] - tiling.column_loop) % tiling.panel_width() == 0 &&
+                            tiling.tail != Tail::Method::Overlap;
     std::ranges::stable_sort(order, {}, [&](int axis) -> int64_t {
       if (is_column(axis)) return is_blocked ? 0 : std::ssize(tiling.reduced) + 1;
       const auto loop = std::ranges::find_if(
@@ -216,6 +262,11 @@ void pack_weights(Problem& problem, const Tiling& tiling) {
     });
     std::vector<Layout::Digit> digits = Layout::ordered(order).digits();
     if (is_blocked && tiling.panel_width() > 1) digits.push_back({column, tiling.panel_width()});
+    const auto summed = std::ranges::find_if(order, [&](int axis) {
+      return tiling.parts > 1 && !is_column(axis) && depends_on(subscripts[axis], tiling.reduced.back());
+    });
+
+    if (summed != order.end()) digits.push_back({*summed, tiling.parts});
     problem.storages.at(access.tensor).layout = Layout(std::move(digits));
   }
 }

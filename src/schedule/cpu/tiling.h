@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schedule/cpu/problem.h"
+#include "schedule/cpu/tail.h"
 
 namespace intarsia::schedule::cpu {
 
@@ -13,6 +13,7 @@ struct Tiling {
   /// Either may be a stand-in with an extent of 1.
   Variable column_loop, row_loop;
   int64_t lanes = 1, vectors = 1, rows = 1;
+  Tail::Method tail = Tail::Method::Mask;
 
   /// The loops over terms, outermost first, and those among them that slide a window along the rows. The
   /// latter are unrolled, so that rows share their loads and the tests for padding become constant.
@@ -25,8 +26,9 @@ struct Tiling {
   size_t panel_depth = 0;
   std::optional<int64_t> chunk = {};
 
-  /// How many iterations of the innermost loop over terms are unrolled into one step.
-  int64_t depth = 1;
+  /// A step of the innermost loop over terms is `depth` unrolled instructions, each of which takes `parts`
+  /// terms.
+  int64_t depth = 1, parts = 1;
 
   int64_t panel_width() const { return lanes * vectors; }
 };

@@ -5,6 +5,7 @@
 #include "kernel/passes/distribute.h"
 #include "support/error.h"
 #include "target/llvm/compile.h"
+#include "target/llvm/emit_dot.h"
 #include "target/llvm/emit_index.h"
 #include "target/llvm/emit_scalar.h"
 
@@ -115,6 +116,7 @@ class KernelEmitter {
                                      module_.type(op.type), "");
     if (op.is(kernel::kTest)) return module_.splat(indices_.test(op.get<ir::Predicate>(), op.axes), lanes);
     if (op.is(kernel::kBroadcast)) return module_.splat(operand(op, 0), lanes);
+    if (op.is(kernel::kSplit)) return LLVMBuildBitCast(builder_, operand(op, 0), module_.type(op.type), "");
     if (op.is(kernel::kShuffle)) {
       LLVMValueRef picked = LLVMBuildShuffleVector(builder_, operand(op, 0), operand(op, 1),
                                                    module_.integers(op.get<std::vector<int64_t>>(), 32), "");
@@ -122,7 +124,7 @@ class KernelEmitter {
     }
     std::vector<LLVMValueRef> operands;
     for (const ir::Operand& each : op.operands) operands.push_back(values_.at(each.value));
-    return emit_apply(module_, op, operands);
+    return (op.is(kernel::kDot) ? emit_dot : emit_apply)(module_, op, operands);
   }
 
   LLVMValueRef constant(const Op& op) const {
