@@ -108,10 +108,10 @@ def model_path(name: str) -> Path:
     """The ONNX file of a row of `MODELS`, which is downloaded or exported on first use."""
     model = MODELS[name]
     if isinstance(model, TextModel) and model.repository:
-        # Imported here, so that it does not count towards the memory of a measured process.
-        from huggingface_hub import hf_hub_download
-
-        return Path(hf_hub_download(model.repository, model.file))
+        # In a process of its own, so that the client does not count towards the memory of a measured one.
+        script = "import sys, huggingface_hub as hub; print(hub.hf_hub_download(*sys.argv[1:]))"
+        command = [sys.executable, "-c", script, model.repository, model.file]
+        return Path(subprocess.check_output(command, text=True).strip())
     path = MODEL_FOLDER / f"{name}.onnx"
     if not path.exists():
         # An interrupted export must not leave a file that passes for a finished one.
