@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from bench import latency, machine, repeatability, startup, tails, tiles, worth
+from bench import batches, latency, machine, repeatability, startup, tails, tiles, worth
 from bench.engines import PEERS, Intarsia
 from bench.models import MAIN_MODELS, MODELS
 from bench.settings import Settings
@@ -11,6 +11,7 @@ from bench.settings import Settings
 SECTIONS = {
     "latency": latency.report_models,
     "sizes": latency.report_free_sizes,
+    "batches": batches.report,
     "call": latency.report_call_cost,
     "startup": startup.report,
     "bits": repeatability.report,

@@ -10,7 +10,7 @@
 namespace intarsia::driver {
 
 Compilation::Compilation(const ir::Function& graph, const CompileOptions& options)
-    : Compilation(plan::slice_batch(simplify(graph, options), resolve_target(options)), options) {}
+    : Compilation(slice(simplify(graph, options), options), options) {}
 
 Compilation::Compilation(const plan::SlicedGraph& sliced, const CompileOptions& options)
     : cpu(resolve_target(options)), slicing(sliced.slicing), plan(make_plan(sliced.graph, options)) {

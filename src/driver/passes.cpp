@@ -40,6 +40,7 @@ namespace {
 constexpr std::string_view kAssignLayouts = "assign-layouts";
 constexpr std::string_view kFuse = "fuse";
 constexpr std::string_view kChain = "chain";
+constexpr std::string_view kSliceBatch = "slice-batch";
 
 const Pass kDeadCode{"eliminate-dead-code", ir::eliminate_dead_code};
 const Pass kCommonOps{"eliminate-common-ops", ir::eliminate_common_ops};
@@ -134,6 +135,11 @@ ir::Function simplify(ir::Function graph, const CompileOptions& options) {
                     options.disable);
 }
 
+plan::SlicedGraph slice(ir::Function simplified, const CompileOptions& options) {
+  if (!is_enabled(kSliceBatch, options)) return {std::move(simplified)};
+  return plan::slice_batch(std::move(simplified), resolve_target(options));
+}
+
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options) {
   const machine::Cpu cpu = resolve_target(options);
   plan::Plan plan{plan::isolate_destinations(simplified)};
@@ -155,7 +161,7 @@ ir::Function lower(ir::Function kernel, const CompileOptions& options) {
 
 std::vector<std::string> optimizations() {
   std::set<std::string> names{std::string(driver::kAssignLayouts), std::string(driver::kFuse),
-                              std::string(driver::kChain)};
+                              std::string(driver::kChain), std::string(driver::kSliceBatch)};
   const std::vector<driver::Pass> graph_passes = driver::graph_passes({});
   for (const auto passes : {std::span(graph_passes), driver::kernel_passes()}) {
     for (const driver::Pass& pass : passes) {

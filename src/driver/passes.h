@@ -8,6 +8,7 @@
 #include "ir/function.h"
 #include "machine/cpu.h"
 #include "plan/plan.h"
+#include "plan/slices.h"
 
 /// The stages between a graph and its lowered kernels.
 namespace intarsia::driver {
@@ -37,6 +38,7 @@ void check_disabled(const std::set<std::string>& disable, const std::vector<std:
 machine::Cpu resolve_target(const CompileOptions& options);
 
 ir::Function simplify(ir::Function graph, const CompileOptions& options);
+plan::SlicedGraph slice(ir::Function simplified, const CompileOptions& options);
 plan::Plan make_plan(const ir::Function& simplified, const CompileOptions& options);
 ir::Function lower(ir::Function kernel, const CompileOptions& options);
 

@@ -16,7 +16,8 @@ runtime::Program build_program(const ir::Function& graph, const CompileOptions& 
 std::string emit(const ir::Function& graph, const CompileOptions& options, Stage stage) {
   const machine::Cpu cpu = resolve_target(options);
   if (stage == Stage::Graph) return to_string(simplify(graph, options));
-  if (stage == Stage::Plan) return to_string(make_plan(simplify(graph, options), options));
+  if (stage == Stage::Plan)
+    return to_string(make_plan(slice(simplify(graph, options), options).graph, options));
 
   const Compilation compilation(graph, options);
   const char comment = stage == Stage::Source ? ';' : '#';
