@@ -81,7 +81,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
       .add_option("model", arguments.model, "An ONNX file; for run, bench and explain, also a saved program")
       ->type_name("FILE")
       ->required();
-  command.add_option("--target", options.target, "cpu (this processor), cpu:avx2 or cpu:avx512");
+  command.add_option("--target", options.target,
+                     "cpu (this processor), cpu:avx2, cpu:avx2-vnni, cpu:avx512 or cpu:avx512-vnni");
   command.add_option("--threads", options.threads, "By default, what affinity and the cgroup quota allow")
       ->check(CLI::Range(1, runtime::kMostThreads).description(""));
   add_assignments(command, "--shape,--shapes", options.shapes, parse_shape,

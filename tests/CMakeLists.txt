@@ -33,3 +33,9 @@ file(GLOB nvrtc_library ${INTARSIA_NVIDIA_PACKAGE}/cu13/lib/libnvrtc.so.13)
 get_directory_property(tests TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT
   INTARSIA_WEBGPU_LIBRARY=${webgpu_library} INTARSIA_NVRTC_LIBRARY=${nvrtc_library})
+
+# ASan's dlopen forgets the caller's search path, by which NVRTC finds its builtins. And lavapipe is unloaded before
+# the leak check, which then cannot see what it still points to.
+set_property(TEST nvrtc APPEND PROPERTY ENVIRONMENT_MODIFICATION
+  LD_LIBRARY_PATH=path_list_append:${INTARSIA_NVIDIA_PACKAGE}/cu13/lib)
+set_property(TEST devices APPEND PROPERTY ENVIRONMENT VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1)

@@ -43,7 +43,7 @@ def compile(model: Source | PrimFunc, *arguments: Any, **options: Any) -> Model 
 
     Args:
         model: Its path, its bytes, or an `onnx.ModelProto`. External data needs a path.
-        target: "cpu" for this processor, or "cpu:avx2" or "cpu:avx512".
+        target: "cpu" for this processor, or "cpu:avx2", "cpu:avx2-vnni", "cpu:avx512" or "cpu:avx512-vnni".
         threads: By default, what affinity and the cgroup quota allow. Never changes the results.
         shapes: Fixes the sizes that the model leaves free, by input name, in the model's own axes.
         outputs: Tensors to return, inner ones too, in place of the model's outputs.

@@ -126,7 +126,9 @@ class TilingChooser {
   int64_t taps() const { return constant_value(product(extents(tiling_.unrolled))); }
 
   bool fits(int64_t rows, int64_t vectors) const {
-    if (!streams_vectors()) return problem_.cpu.holds_product_tile(rows, vectors);
+    // Rows that slide share their words, which then wait in registers.
+    const bool slides = word_loop_ && shares_subscript(*word_loop_, tiling_.row_loop);
+    if (!streams_vectors()) return problem_.cpu.holds_product_tile(rows + (slides ? 1 : 0), vectors);
     const int64_t totals = rows * std::max<int64_t>(std::ssize(reductions_of(problem_.group)), 1);
     return vectors * (totals + 1 + (taps() > 1 ? rows + taps() - 1 : 1)) <= problem_.cpu.vector_registers;
   }
