@@ -8,6 +8,7 @@ from op_models import onnx_runtime, random_array
 
 import intarsia
 from bench.accuracy import assert_close, bits
+from bench.quantize import quantize
 from bench.repeatability import THREAD_COUNTS
 
 # Between its layers, a row of this shape takes about a quarter of a MiB. A named target has a cache of 1 MiB,
@@ -225,3 +226,30 @@ def test_the_command_explains_and_verifies_slices(rng, named_target, tmp_path, c
     onnx.save(sandwich(rng, 4)[0], tmp_path / "model.onnx")
     assert f"in slices of {ROWS}" in command(f"explain model.onnx --target {named_target}").stdout
     command(f"verify model.onnx --target {named_target}")
+
+
+@fixed_and_free
+def test_quantized_rows(rng, build, tmp_path, free):
+    model, feeds = sandwich(rng, 40, lambda net, x: net.depthwise(x), free)
+    onnx.save(onnx.shape_inference.infer_shapes(model), tmp_path / "float.onnx")
+    quantize(tmp_path / "float.onnx", tmp_path / "int8.onnx", [feeds])
+    sliced, whole = (build(tmp_path / "int8.onnx", disable=names) for names in ([], ["slice-batch"]))
+    assert sliced.plan()["slice_rows"] <= 10
+    assert bits(sliced.run(feeds)) == bits(whole.run(feeds))
+
+
+@fixed_and_free
+def test_verify_finds_a_kernel_that_is_wrong_in_one_slice(rng, named_target, tmp_path, command, free):
+    def cancel(net, x):
+        offset = feed(net, "offset", (batch_of(net), 1, 1, 1))
+        net.feeds["offset"][-1] = 1e8
+        return net.add("Sub", net.add("Add", x, offset), offset)
+
+    model, feeds = sandwich(rng, 4, cancel, free)
+    onnx.save(model, tmp_path / "model.onnx")
+    for name, array in feeds.items():
+        np.save(tmp_path / name, array)
+    result = command(
+        f"verify model.onnx --target {named_target} --input x=x.npy --input offset=offset.npy", 1
+    )
+    assert "Sub0" in result.stdout + result.stderr
