@@ -34,7 +34,9 @@ def lift_rounded_sizes(graph: fx.Graph) -> None:
     known = _symbols(graph).keys()
     for node in list(graph.nodes):
         value = node.meta.get("val")
-        is_rounded = any(isinstance(source.meta.get("val"), torch.SymFloat) for source in node.all_input_nodes)
+        is_rounded = any(
+            isinstance(source.meta.get("val"), torch.SymFloat) for source in node.all_input_nodes
+        )
         if isinstance(value, torch.SymInt) and is_rounded and value.node.expr.free_symbols <= known:
             with graph.inserting_after(graph.find_nodes(op="placeholder")[-1]):
                 argument = graph.placeholder(f"{node.name}_value")
