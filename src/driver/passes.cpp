@@ -13,6 +13,7 @@
 #include "graph/passes/group_channels.h"
 #include "graph/passes/merge_concats.h"
 #include "graph/passes/move_quantization.h"
+#include "graph/passes/repeat_dequantization.h"
 #include "ir/clean.h"
 #include "ir/verify.h"
 #include "kernel/passes/apply_layouts.h"
@@ -119,6 +120,7 @@ std::vector<Pass> graph_passes(const machine::Cpu& cpu) {
       {"fold-shuffles", graph::fold_shuffles, true},
       kDeadCode,
       kFoldConstants,
+      {"repeat-dequantization", graph::repeat_dequantization, false, kFuse},
       kDeadCode,
   };
 }

@@ -1,6 +1,9 @@
 #include "kernel/passes/fold_conditions.h"
 
+#include <bit>
+
 #include "ir/rewriter.h"
+#include "kernel/builder.h"
 
 namespace intarsia::kernel {
 namespace {
@@ -14,10 +17,34 @@ std::optional<bool> decide(const Value& condition) {
   return predicate.always() || predicate.never() ? std::optional(predicate.always()) : std::nullopt;
 }
 
+/// For a load of narrow elements whose mask is known to keep just its first lanes, how many those are, if one
+/// narrower load can take them. Not every processor masks such elements.
+std::optional<int64_t> short_run(const Op& load) {
+  const Value mask = mask_of(load);
+  if (load.variant != Access::Contiguous || byte_size(load.element()) >= 4 || !mask->is(kTest) ||
+      !free_variables(*mask).empty())
+    return std::nullopt;
+  const Exprs& conditions = mask->get<Predicate>().conditions();
+  if (conditions.size() != 1 || stride(conditions[0], mask->axes.at(0)) != Expr(-1)) return std::nullopt;
+  const int64_t count = conditions[0].constant_term() + 1;
+  return count > 0 && std::has_single_bit<uint64_t>(count) ? std::optional(count) : std::nullopt;
+}
+
+Value load_repeated(Builder& builder, const Op& load, int64_t count) {
+  const Variable lane(load.axes[0].name(), count);
+  const Exprs subscripts = index::Substitution(load.axes[0], lane)(load.map(0).results);
+  if (count == 1)
+    return builder.broadcast(builder.load({load.operand(0), subscripts, Access::Broadcast}), load.shape());
+  const Value run = builder.load({load.operand(0), subscripts, Access::Contiguous, {lane}});
+  std::vector<int64_t> picks(lane_count(load.type));
+  for (int64_t i = 0; i < picks.size(); ++i) picks[i] = i % count;
+  return builder.shuffle(run, run, std::move(picks));
+}
+
 }  // namespace
 
 Function fold_conditions(const Function& kernel) {
-  ir::Builder builder(kernel);
+  Builder builder(kernel);
   return rewrite(kernel, builder, [&](ir::Rewriter& rewriter, const Value& old) -> Value {
     if (old->is(kIf) || old->is(kApply, Scalar::Select)) {
       const std::optional<bool> holds = decide(old->operand(0));
@@ -37,6 +64,8 @@ Function fold_conditions(const Function& kernel) {
     if (active == true ||
         (op.is(kLoad) && !is_contended && in_bounds(op.operand(0), op.map(0).results).always())) {
       op.operands.pop_back();
+    } else if (const auto count = op.is(kLoad) ? short_run(op) : std::nullopt) {
+      return load_repeated(builder, op, *count);
     }
     return builder.add(std::move(op));
   });

@@ -15,6 +15,9 @@ constexpr double kGatheredLane = 2;
 /// A term that some lanes lack, and a broadcast that takes a new cache line for each term.
 constexpr double kMaskedTerm = 6;
 constexpr double kStridedTerms = 3;
+/// What a vector costs more if no prefetcher can follow its terms.
+constexpr double kDistantTerms = 2;
+constexpr int64_t kPageBytes = 4096;
 /// Adding up the lanes of a vector.
 constexpr double kFoldingLanes = 12;
 /// Sending a stored vector to the caches and back.
@@ -102,15 +105,27 @@ bool VectorCost::has_dense_terms(const Expr& offset) const {
   });
 }
 
+/// Whether each term of a tensor that exceeds the cache lies in another page.
+bool VectorCost::has_distant_terms(const Nest::Access& access, const Expr& offset) const {
+  const int64_t element = byte_size(access.tensor->element());
+  return problem_.nominal(product(access.tensor->shape())) > problem_.cpu.l2_bytes / element &&
+         std::ranges::all_of(problem_.nest.reduced, [&](const Variable& loop) {
+           return std::abs(problem_.nominal(index::Substitution(loop, 1)(offset) - offset)) >=
+                  kPageBytes / element;
+         });
+}
+
 double VectorCost::access(const Nest::Access& access, const Expr& offset) const {
   if (depends_on(access.indices, loop_)) return (access.factor ? term_vectors_ : stored_vectors_) * gather();
   if (!access.factor) return stored_vectors_ * pattern(offset);
   const bool is_strided = !is_reduced_ && !depends_on(offset, loop_) && !has_dense_terms(offset);
   // The parts of a word are loaded one by one, unless they lie side by side.
   const bool is_whole_word = parts_ == 1 || (!is_strided && !depends_on(offset, loop_));
+  const bool is_paged = !is_reduced_ && problem_.broadcasts(loop_) && depends_on(offset, loop_) &&
+                        has_distant_terms(access, offset);
   const double each = problem_.is_packable(access, loop_) && !is_reduced_
                           ? 1
-                          : (is_strided ? kStridedTerms : pattern(offset)) *
+                          : (is_strided ? kStridedTerms : pattern(offset) + (is_paged ? kDistantTerms : 0)) *
                                 (is_whole_word ? 1 : kShuffled * static_cast<double>(parts_));
   // The multiplies hide most of the plain loads that a tile shares.
   const double uses = reuse(access);

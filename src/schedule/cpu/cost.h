@@ -21,6 +21,7 @@ class VectorCost {
   double gather() const;
   double pattern(const Expr& offset) const;
   bool has_dense_terms(const Expr& offset) const;
+  bool has_distant_terms(const Nest::Access& access, const Expr& offset) const;
   double reuse(const Nest::Access& access) const;
 
   const Problem& problem_;

@@ -103,8 +103,11 @@ class TileEmitter {
     const auto rows = [&](const Span& span) {
       for_row_versions([&](const Span& row_span) { emit_tile(row_span, span); });
     };
+    // The bound shows that the words of a whole panel lie inside their buffer, so that they need no mask.
+    const Expr whole_panel =
+        tiling_.parts > 1 && columns.is_constant() ? min(panel_, max(columns / width - 1, 0)) : panel_;
     builder_.when(
-        {columns / width - 1 - panel_}, [&] { rows({panel_ * width, tiling_.vectors, true}); },
+        {columns / width - 1 - panel_}, [&] { rows({whole_panel * width, tiling_.vectors, true}); },
         [&] {
           const int64_t left = columns.is_constant() ? columns.constant_term() % width : width;
           const Span edge{columns / width * width, intarsia::ceil_div(left, tiling_.lanes), false};
