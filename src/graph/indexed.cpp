@@ -109,7 +109,8 @@ Operand apply(ir::Builder& builder, Scalar function, const std::vector<Operand>&
 Operand sum_over(ir::Builder& builder, const Operand& operand, std::span<const Variable> summed) {
   // The axes that no condition uses go first, so that they are not summed again for each edge.
   const IndexMap& map = *operand.map;
-  Variables plain, guarded;
+  Variables plain;
+  Variables guarded;
   for (const Variable& axis : summed)
     (depends_on(map.defined.conditions(), axis) ? guarded : plain).push_back(axis);
   if (guarded.empty() || !stays_inside(operand)) return sum_at_once(builder, operand, summed);

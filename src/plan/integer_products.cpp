@@ -65,7 +65,7 @@ bool is_factorable(const Op& product, const Factor& factor) {
            });
   };
   return is_outside(factor.scale()) && is_outside(factor.zero()) &&
-         (!factor.pin || real.operand(0)->rank() == real.rank());
+         (!factor.pin || (real.map(0).is_identity() && real.operand(0)->shape() == real.shape()));
 }
 
 /// Whether a product sums along a long axis that is no window.

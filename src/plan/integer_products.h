@@ -11,9 +11,9 @@ namespace intarsia::plan {
 ///     sum((x - zx) * sx * (w - zw) * sw)      =>      (sum(x * w) - zw * sum(x) - zx * sum(w - zw)) * sx *
 ///     sw
 ///
-/// Every sum leaves out the padding, which so stands for the zero point. A short sum with few channels, as in
-/// a depthwise convolution, is made in float32, which holds it exactly. A product stays as it is if a scale
-/// changes along its sum, or if 32 bits might not hold it.
+/// Every sum leaves out the padding, which so stands for the zero point. Where no single instruction takes a
+/// word, the short sums of a depthwise convolution are made in float32, which holds them exactly. A product
+/// stays as it is if a scale changes along its sum, or if 32 bits might not hold it.
 Function use_integer_products(const Function& graph, const machine::Cpu& cpu);
 
 }  // namespace intarsia::plan

@@ -59,6 +59,14 @@ TEST_F(Format, KeepsAProgramThatDoesNothing) {
   EXPECT_TRUE(Executor(load_program(path())).run({}).empty());
 }
 
+TEST_F(Format, ReadsVersion1WhichHadNoSlices) {
+  std::string older = saved_example();
+  older[8] = 1;
+  write_text(path(), older);
+  const Tensor x = counting({30, kWidth});
+  EXPECT_EQ(values(Executor(load_program(path())).run({&x, 1})[0]), example_result(x));
+}
+
 TEST_F(Format, RefusesOtherFiles) {
   EXPECT_THAT([&] { load_program(folder_ / "absent"); }, refuses_with("No such file"));
   EXPECT_THAT([&] { load_program(folder_); }, refuses_with("not a regular file"));

@@ -355,6 +355,39 @@ Array network(Draft& draft) {
   return x;
 }
 
+/// Every scale is a power of two and every sum is short, so floats are exact, and ties round alike.
+Array integer_network(Draft& draft) {
+  Random& random = draft.random();
+  const ElementType type = random.pick({U8, U8, I8});
+  const auto rounded = [&](const Array& x) {
+    const Array scale = x.scalar(random.pick({0x1p-4, 0x1p-4, 0x1p-3}));
+    const Array zero = x.with(x.builder().scalar(type, random.pick({0.0, 0.0, 101.0})));
+    return dequantize(quantize(x, scale, zero), scale, zero);
+  };
+  const auto layer = [&](const Array& x, int64_t outputs, int64_t groups, int64_t taps) {
+    const graph::Window window(2, {taps, 1, 1, {taps / 2, taps / 2}});
+    const Array codes = x.with(
+        x.builder().constant(random.tensor(I8, {outputs, constant_value(x.size(1)) / groups, taps, taps})));
+    const Array y = convolve(x, dequantize(codes, x.scalar(0x1p-9), codes.scalar(0)), window, groups) + 0.25;
+    return rounded(random.one_in(2) ? relu(y) : y);
+  };
+  Array x = rounded(draft.input({draft.size(2), 3, draft.size(8, 1), draft.size(18, 1)}) * 8.0);
+  x = layer(x, 2 * draft.fixed_size(18), 1, 3);
+  for (int64_t steps = random.between(1, 4); steps > 0; --steps) {
+    const int64_t channels = constant_value(x.size(1));
+    const int64_t step = random.between(0, 5);
+    if (step == 0) x = rounded(x + layer(x, channels, 1, 1));
+    if (step == 1) x = layer(x, channels, channels, 3);
+    if (step == 2) x = max_pool(x, graph::Window(2, {3, 2, 1, {1, 1}}));
+    if (step == 3) x = rounded(pad(x, {{}, {}, {1, 0}, {0, 2}}, x.scalar(0)));
+    if (step < 4) continue;
+    const graph::Arrays halves = split(x, 1, {channels / 2, channels / 2});
+    const Array joined = graph::concat({halves[0], layer(rounded(halves[1]), channels / 2, 1, 1)}, 1);
+    x = shuffle(random.one_in(2) ? rounded(joined) : joined, 1, 2);
+  }
+  return random.one_in(2) ? layer(rounded(x), draft.fixed_size(20), 1, 1) : x;
+}
+
 Array attention(Draft& draft) {
   const Expr heads = draft.fixed_size(3);
   const Expr width = draft.fixed_size(20);
@@ -376,6 +409,7 @@ constexpr std::array kFamilies = std::to_array<Family>({
     {"MatrixProduct", matrix_product},
     {"IntegerConvolution", integer_convolution},
     {"IntegerProduct", integer_product},
+    {"IntegerNetwork", integer_network},
     {"Reduction", reduction},
     {"Softmax", softmax_rows},
     {"Normalization", normalization},
