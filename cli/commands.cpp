@@ -96,14 +96,14 @@ void verify_command(const Arguments& arguments) {
   for (const TensorInfo& input : model.inputs()) inputs.push_back(feeds.at(input.name));
   const driver::Verdict verdict =
       driver::verify(driver::import_graph(arguments.model, arguments.options), arguments.options, inputs);
-  for (const driver::Deviation& output : verdict.outputs) {
-    fmt::print("{:5} {}\n", output.ok() ? "ok" : "WRONG", summary(output));
-  }
+  std::vector<driver::Deviation> checked = verdict.outputs;
+  if (verdict.worst_layer) checked.push_back(*verdict.worst_layer);
+  for (const driver::Deviation& each : checked)
+    fmt::print("{:5} {}\n", each.ok() ? "ok" : "WRONG", summary(each));
   if (verdict.first_wrong_kernel) {
     fmt::print("The first kernel that differs is {}\n", summary(*verdict.first_wrong_kernel));
   }
-  check<Error>(std::ranges::all_of(verdict.outputs, &driver::Deviation::ok),
-               "the outputs differ from the reference");
+  check<Error>(std::ranges::all_of(checked, &driver::Deviation::ok), "the outputs differ from the reference");
 }
 
 }  // namespace intarsia::cli

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "driver/assemble.h"
 #include "driver/report.h"
 #include "graph/evaluate.h"
+#include "ir/rewriter.h"
 #include "plan/pack.h"
 #include "runtime/executor.h"
-#include "support/error.h"
+#include "support/text.h"
 
 namespace intarsia::driver {
 namespace {
@@ -84,15 +86,53 @@ std::optional<Deviation> find_first_wrong_kernel(const Compilation& compilation,
   return first;
 }
 
+/// The compiled value of each tensor that the graph quantises.
+ir::ValueMap<Tensor> compiled_codes(const ir::Function& graph, const CompileOptions& options,
+                                    const std::vector<Tensor>& inputs) {
+  const auto constants = graph::find_constants(graph);
+  ir::Values quantized;
+  ir::Builder builder(graph);
+  const ir::Function exposed =
+      rewrite(graph, builder, [&](ir::Rewriter& rewriter, const ir::Value& op) -> ir::Value {
+        if (op->is(graph::kOutput)) return nullptr;
+        ir::Value copy = rewriter.copy(op);
+        if (op->is(graph::kElementwise, ir::Scalar::Quantize) && !constants.contains(op)) {
+          builder.add(
+              {.def = &graph::kOutput, .operands = {{copy}}, .payload = std::to_string(quantized.size())});
+          quantized.push_back(op);
+        }
+        return copy;
+      });
+  if (quantized.empty()) return {};
+  const std::vector<Tensor> codes =
+      runtime::Executor(assemble(Compilation(exposed, options)), options.threads).run(inputs);
+  return std::views::zip(quantized, codes) | std::ranges::to<ir::ValueMap<Tensor>>();
+}
+
+/// A value near a tie may round either way, which later layers would amplify. So each quantised tensor is
+/// held to one step, and the reference goes on from the compiled one.
+std::vector<Tensor> evaluate_by_layers(const ir::Function& graph, const CompileOptions& options,
+                                       const std::vector<Tensor>& inputs, Verdict& verdict) {
+  const ir::ValueMap<Tensor> codes = compiled_codes(graph, options, inputs);
+  return graph::evaluate(graph, inputs, [&](const ir::Value& op, Tensor& result) {
+    if (!codes.contains(op)) return;
+    Deviation layer =
+        compare("quantised layers, at worst " + join(op->origins, ", ", quote), codes.at(op), result);
+    layer.share_of_tolerance = layer.largest_error;
+    if (!verdict.worst_layer || layer.largest_error > verdict.worst_layer->largest_error)
+      verdict.worst_layer = std::move(layer);
+    result = codes.at(op);
+  });
+}
+
 }  // namespace
 
 Verdict verify(const ir::Function& graph, const CompileOptions& options, const std::vector<Tensor>& inputs) {
   const Compilation compilation(graph, options);
   const runtime::Executor executor(assemble(compilation), options.threads);
   const std::vector<Tensor> outputs = executor.run(inputs);
-  const std::vector<Tensor> references = graph::evaluate(graph, inputs);
-
   Verdict verdict;
+  const std::vector<Tensor> references = evaluate_by_layers(graph, options, inputs, verdict);
   for (size_t i = 0; i < outputs.size(); ++i) {
     check(outputs[i].shape() == references[i].shape(), "an output has another shape than the reference");
     verdict.outputs.push_back(compare(executor.program().outputs[i].name, outputs[i], references[i]));

@@ -22,6 +22,8 @@ struct Deviation {
 
 struct Verdict {
   std::vector<Deviation> outputs;
+  /// Of the quantised tensors, each on the compiled values of those before it. Its error is in steps.
+  std::optional<Deviation> worst_layer;
   /// If an output is wrong, the first kernel whose result is, with the model's nodes in its name.
   std::optional<Deviation> first_wrong_kernel;
 };

@@ -10,8 +10,8 @@ namespace intarsia::graph {
 /// One op whose sizes are all constant, on its operands' elements. The result has the op's own type.
 Tensor evaluate(const Op& op, std::span<const Tensor> operands);
 
-/// Sees each value as soon as it is computed.
-using Observer = std::function<void(const Value& op, const Tensor& result)>;
+/// Sees each value as soon as it is computed, and may put another in its place.
+using Observer = std::function<void(const Value& op, Tensor& result)>;
 
 /// The outputs of a graph. Floats are computed and returned in float64, whatever their type in the graph.
 /// Only comparisons and roundings see them in that type.

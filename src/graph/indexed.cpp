@@ -123,15 +123,4 @@ bool stays_inside(const Operand& operand) {
   return std::ranges::equal(operand.map->results, operand.value->shape(), index::provably_within);
 }
 
-std::optional<double> uniform_value(const Value& value) {
-  if (!value->is(kConstant)) return std::nullopt;
-  const auto real = [&](ir::Number x) {
-    return is_float(value->element()) ? x.real : static_cast<double>(x.integer);
-  };
-  const std::vector<ir::Number> numbers = ir::to_numbers(value->get<Tensor>());
-  if (numbers.empty() || std::ranges::adjacent_find(numbers, std::not_equal_to(), real) != numbers.end())
-    return std::nullopt;
-  return real(numbers[0]);
-}
-
 }  // namespace intarsia::graph

@@ -24,7 +24,4 @@ Operand sum_over(ir::Builder& builder, const Operand& operand, std::span<const V
 /// Whether the subscripts provably lie in the tensor, even where the map is undefined.
 bool stays_inside(const Operand& operand);
 
-/// The value that every element of a constant has, if there is one.
-std::optional<double> uniform_value(const Value& value);
-
 }  // namespace intarsia::graph

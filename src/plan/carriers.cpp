@@ -32,7 +32,7 @@ Value apply(ir::Builder& builder, Scalar function, const Value& x, ElementType t
 
 Value convert_codes(ir::Builder& builder, const Value& codes, ElementType type) {
   if (codes->element() == type) return codes;
-  const Value cast = apply(builder, Scalar::Cast, codes, type);
+  Value cast = apply(builder, Scalar::Cast, codes, type);
   if (!is_byte_code(type)) return cast;
   return apply(builder, Scalar::Xor, cast, type, builder.scalar(type, type == ElementType::U8 ? 128 : -128));
 }
@@ -46,7 +46,11 @@ Value Carriers::of(const Value& codes) {
   ir::Op op = *codes;
   op.type.element = type_;
   for (ir::Operand& operand : op.operands) operand.value = of(operand.value);
-  return made_[codes] = builder_.add(std::move(op));
+  const Value carried = builder_.add(std::move(op));
+  if (!codes->is(graph::kReduce) || is_byte_code(type_)) return made_[codes] = carried;
+  // The maximum of nothing is the least code, and not the least value of the wider type.
+  return made_[codes] = apply(builder_, Scalar::Max, carried, type_,
+                              builder_.scalar(type_, identity_of(Scalar::Max, codes->element())));
 }
 
 }  // namespace intarsia::plan

@@ -1,9 +1,11 @@
 #include "plan/integer_products.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/channels.h"
 #include "graph/indexed.h"
+#include "ir/constant.h"
 #include "ir/rewriter.h"
 #include "plan/carriers.h"
 #include "plan/dots.h"
@@ -13,7 +15,6 @@ namespace {
 
 using enum ElementType;
 using graph::kElementwise;
-using graph::uniform_value;
 using ir::Operand;
 using ir::Scalar;
 
@@ -55,6 +56,23 @@ struct Factor {
   }
 };
 
+/// False for constant scales that could leave float32's range when multiplied by others.
+bool is_moderate(const Op& scales) {
+  return !scales.is(ir::kConstant) || !is_float(scales.element()) ||
+         std::ranges::all_of(ir::to_numbers(scales.get<Tensor>()), [](ir::Number scale) {
+           return scale.real == 0 || std::abs(std::log2(std::abs(scale.real))) < 60;
+         });
+}
+
+/// Whether a pin puts a summed axis of the weights innermost. Vectors then run along the sum, which only
+/// floats do well.
+bool is_pinned_along_sum(const Op& product, const Factor& weights) {
+  if (!weights.pin || weights.pin->rank() == 0) return false;
+  const Expr& innermost = weights.real.map->results[weights.pin->get<Layout>().digits().back().axis];
+  return std::ranges::none_of(graph::result_axes(product),
+                              [&](const Variable& axis) { return depends_on(innermost, axis); });
+}
+
 bool is_factorable(const Op& product, const Factor& factor) {
   if (!dequantizes_bytes(factor.real.value)) return false;
   const Op& real = *factor.real.value;
@@ -64,7 +82,7 @@ bool is_factorable(const Op& product, const Factor& factor) {
              return depends_on(parameter.map->results, axis);
            });
   };
-  return is_outside(factor.scale()) && is_outside(factor.zero()) &&
+  return is_outside(factor.scale()) && is_outside(factor.zero()) && is_moderate(*real.operand(1)) &&
          (!factor.pin || (real.map(0).is_identity() && real.operand(0)->shape() == real.shape()));
 }
 
@@ -124,9 +142,10 @@ class ProductRewriter {
  private:
   bool is_integer_product(const Op& op) const {
     const bool fits =
-        op.element() == I32 ||
-        (op.element() == F32 && product(extents(graph::extra_axes(op))).range().high <= kMostIntegerTerms);
-    return fits && std::ranges::all_of(std::array{Factor(op, 0), Factor(op, 1)}, [&](const Factor& factor) {
+        op.element() == I32 || (op.element() == F32 && !is_pinned_along_sum(op, Factor(op, 1)) &&
+                                product(extents(graph::extra_axes(op))).range().low <= kMostIntegerTerms);
+    return fits && product(extents(op.axes)) != 0 &&
+           std::ranges::all_of(std::array{Factor(op, 0), Factor(op, 1)}, [&](const Factor& factor) {
              // Weights of fewer than 8 bits stay packed, and are unpacked inside a float product.
              return is_factorable(op, factor) &&
                     (factor.is_constant() || !constants_.contains(factor.codes().value));

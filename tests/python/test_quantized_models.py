@@ -81,6 +81,12 @@ def test_static_quantization(rng, tmp_path, named_target, build, form):
     np.testing.assert_allclose(got, want, atol=0.03 * np.abs(want).max())
 
 
+def test_verify_goes_layer_by_layer(rng, tmp_path, command):
+    feeds = save_float(rng, shuffled, tmp_path / "float.onnx")
+    quantize(tmp_path / "float.onnx", tmp_path / "quantized.onnx", [feeds])
+    assert "ok    quantised layers" in command("verify quantized.onnx").stdout
+
+
 def test_dynamic_quantization(rng, tmp_path, named_target):
     source, path = tmp_path / "float.onnx", tmp_path / "quantized.onnx"
     feeds = save_float(rng, residual, source, free=(0,))

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/indexed.h"
+#include "ir/constant.h"
 #include "ir/rewriter.h"
 
 namespace intarsia::graph {
@@ -13,6 +14,9 @@ using enum Scalar;
 
 /// Bounds the recursion through an epilogue.
 constexpr int kMostDepth = 8;
+/// Terms may cancel. Up to this size, what they lose to rounding is far less than a step.
+constexpr double kMostSteps = 0x1p19;
+constexpr double kLeastQuotient = 0x1p-100;
 
 class RequantizationFolder {
  public:
@@ -21,8 +25,7 @@ class RequantizationFolder {
   Function run(const Function& graph) {
     return rewrite(graph, builder_, [&](ir::Rewriter& rewriter, const Value& old) {
       const auto scale = old->is(kElementwise, Quantize) ? uniform_value(old->operand(1)) : std::nullopt;
-      // Further from 1, the constants could leave float32's range.
-      if (!scale || *scale <= 0 || std::abs(std::log2(*scale)) > 48) return rewriter.copy(old);
+      if (!scale || *scale <= 0) return rewriter.copy(old);
       scale_ = *scale;
       const Value steps = divide(rewriter, without_idle_clamps(*old), 0);
       if (!steps) return rewriter.copy(old);
@@ -48,22 +51,27 @@ class RequantizationFolder {
     return x;
   }
 
-  Value divide_constant(const Op& constant) {
+  /// Null unless each quotient is 0, or is far from underflow and at most `limit`.
+  Value divide_constant(const Op& constant, double limit) {
     std::vector<ir::Number> numbers = ir::to_numbers(constant.get<Tensor>());
-    for (ir::Number& number : numbers) number.real /= scale_;
+    for (ir::Number& number : numbers) {
+      number.real /= scale_;
+      const bool is_moderate = std::abs(number.real) >= kLeastQuotient && std::abs(number.real) <= limit;
+      if (number.real != 0 && !is_moderate) return nullptr;
+    }
     return builder_.constant(to_tensor(constant.element(), constant.get<Tensor>().shape(), numbers));
   }
 
   /// An old value over the scale, or null if that would not be free.
   Value divide(const ir::Rewriter& rewriter, const Value& old, int depth) {
-    if (old->is(kConstant)) return divide_constant(*old);
+    if (old->is(kConstant)) return divide_constant(*old, kMostSteps);
     const bool is_repeatable = users_.at(old).size() == 1 || old->is(kElementwise, Dequantize);
     if (!old->is(kElementwise) || !is_repeatable || depth == kMostDepth) return nullptr;
     Op op = rewriter.translate(*old);
     if (op.variant == Multiply || op.variant == Dequantize) {
       if (!op.operand(1)->is(kConstant)) return nullptr;
-      op.operands[1].value = divide_constant(*op.operand(1));
-      return builder_.add(std::move(op));
+      op.operands[1].value = divide_constant(*op.operand(1), kMostSteps / 256);
+      return op.operand(1) ? builder_.add(std::move(op)) : nullptr;
     }
     if (op.variant != Add && op.variant != Max && op.variant != Min) return nullptr;
     for (size_t i = 0; i < op.operands.size(); ++i) {

@@ -9,6 +9,7 @@
 
 #include "graph/indexed.h"
 
+#include "ir/constant.h"
 #include "ir/rewriter.h"
 
 namespace intarsia::graph {
@@ -181,8 +182,16 @@ class QuantizationMover {
 
   Value maximum_of_codes(Op op) {
     const auto grid = grid_of(*op.operand(0), Scalar::Dequantize);
-    // The maximum of nothing is minus infinity, which has no code.
-    if (!grid || !provably_nonnegative(product(extents(extra_axes(op))) - 1)) return nullptr;
+    // The maximum of nothing is minus infinity, which has no code. A dilated window may step over its whole
+    // input.
+    const auto has_no_gaps = [&](const Variable& tap) {
+      return provably_nonnegative(tap.extent() - 1) &&
+             std::ranges::all_of(op.map(0).defined.conditions(), [&](const Expr& edge) {
+               const auto step = stride(edge, tap);
+               return step && provably_within(*step + 1, 3);
+             });
+    };
+    if (!grid || !std::ranges::all_of(extra_axes(op), has_no_gaps)) return nullptr;
     op.operands[0] = through(op.operands[0], 0);
     op.type.element = grid->type;
     return convert(Scalar::Dequantize, builder_.add(std::move(op)), *grid);

@@ -1,5 +1,6 @@
 #include "kernel/passes/expand_quantization.h"
 
+#include "ir/constant.h"
 #include "ir/rewriter.h"
 #include "kernel/builder.h"
 
@@ -11,12 +12,6 @@ using enum ElementType;
 
 /// Adding this rounds to a whole number, and leaves it in the low bits.
 constexpr double kShifter = 0x1.8p23;
-
-std::optional<double> constant_of(const Value& value) {
-  if (!value->is(kConstant)) return std::nullopt;
-  const ir::Number number = ir::to_numbers(value->get<Tensor>())[0];
-  return is_float(value->element()) ? number.real : static_cast<double>(number.integer);
-}
 
 class Expander {
  public:
@@ -41,7 +36,7 @@ class Expander {
 
   Value apply(Scalar function, const Values& operands) { return builder_.apply(function, operands); }
   Value apply_unless(double neutral, Scalar function, const Value& a, const Value& b) {
-    return constant_of(b) == neutral ? a : apply(function, {a, builder_.cast(b, a->element())});
+    return uniform_value(b) == neutral ? a : apply(function, {a, builder_.cast(b, a->element())});
   }
 
   Value quantize(const Value& x, const Value& scale, const Value& zero) {
@@ -70,8 +65,8 @@ class Expander {
   /// `code - zero` as a float32, if the code was rounded in this kernel.
   Value recall(const Value& code, const Value& zero) {
     const auto found = roundings_.find(code);
-    if (found == roundings_.end() || !constant_of(zero) ||
-        constant_of(zero) != constant_of(found->second.zero))
+    if (found == roundings_.end() || !uniform_value(zero) ||
+        uniform_value(zero) != uniform_value(found->second.zero))
       return nullptr;
     return apply(Subtract, {found->second.shifted, builder_.scalar(F32, kShifter)});
   }

@@ -18,6 +18,8 @@ constexpr double kStridedTerms = 3;
 /// What a vector costs more if no prefetcher can follow its terms.
 constexpr double kDistantTerms = 2;
 constexpr int64_t kPageBytes = 4096;
+/// With fewer, a loop of integer terms wastes much on a last word that is not full.
+constexpr int64_t kFewestWords = 4;
 /// Adding up the lanes of a vector.
 constexpr double kFoldingLanes = 12;
 /// Sending a stored vector to the caches and back.
@@ -98,6 +100,8 @@ double VectorCost::reuse(const Nest::Access& access) const {
 
 bool VectorCost::has_dense_terms(const Expr& offset) const {
   return std::ranges::any_of(problem_.nest.reduced, [&](const Variable& loop) {
+    const int64_t terms = problem_.nominal_extent(loop);
+    if (terms % parts_ != 0 && terms < kFewestWords * parts_) return false;
     const auto step = stride(offset, loop);
     const int64_t first =
         step ? problem_.nominal(*step) : problem_.nominal(index::Substitution(loop, 1)(offset) - offset);
