@@ -17,15 +17,18 @@ SIDE = 28
 #: The input and output channels of an odd convolution, and of a round one.
 PAIRS = [((961, 256), (960, 256)), ((961, 961), (960, 960)), ((58, 58), (64, 64))]
 
-#: For each kind of convolution, the type of its input and output as ONNX's text spells it, and its node.
+QUANTIZED = "QLinearConv(x, step, zero, w, step, w_zero, y_step, zero)"
+#: For each kind of convolution: the type of its input and output as ONNX's text spells it, its node, and its
+#: largest weight. With weights of 7 bits, every processor takes four terms at a time.
 KINDS = {
-    "float32": ("float", "Conv(x, w)"),
-    "int8": ("uint8", "QLinearConv(x, step, zero, w, step, w_zero, y_step, zero)"),
+    "float32": ("float", "Conv(x, w)", 127),
+    "int8": ("uint8", QUANTIZED, 127),
+    "int8, weights of 7 bits": ("uint8", QUANTIZED, 64),
 }
 
 
 def _convolution(kind: str, inputs: int, outputs: int, settings: Settings) -> Callable[[], object]:
-    element, node = KINDS[kind]
+    element, node, most = KINDS[kind]
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["": 17]>
         conv ({element}[1, {inputs}, {SIDE}, {SIDE}] x) => ({element}[1, {outputs}, {SIDE}, {SIDE}] y)
@@ -34,8 +37,8 @@ def _convolution(kind: str, inputs: int, outputs: int, settings: Settings) -> Ca
         }}
     """)
     rng = np.random.default_rng(0)
-    x, w = rng.uniform(0, 255, (1, SIDE, SIDE, inputs)), rng.uniform(-127, 127, (outputs, inputs, 1, 1))
-    x_type, w_type = ("uint8", "int8") if kind == "int8" else (kind, kind)
+    x, w = rng.uniform(0, 255, (1, SIDE, SIDE, inputs)), rng.uniform(-most, most, (outputs, inputs, 1, 1))
+    x_type, w_type = ("uint8", "int8") if node == QUANTIZED else (kind, kind)
     model.graph.initializer.append(from_array(w.astype(w_type), "w"))
     compiled = intarsia.compile(
         model,
