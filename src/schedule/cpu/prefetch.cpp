@@ -47,9 +47,10 @@ class PrefetchPlanner {
     Exprs counts;
     Exprs place;
     for (const Variable& loop : std::span(tiling_.outer).subspan(tiling_.panel_depth)) {
-      const int64_t step = loop == tiling_.row_loop ? tiling_.rows : 1;
-      counts.push_back(ceil_div(loop.extent(), step));
-      place.push_back(loop / step);
+      const bool is_chunked = counts.empty() && tiling_.chunk;
+      const Expr tile = loop / (loop == tiling_.row_loop ? tiling_.rows : 1);
+      counts.push_back(is_chunked ? tiling_.chunk_length() : tiling_.iterations(loop));
+      place.push_back(is_chunked ? tile % counts.back() : tile);
     }
     const Expr tiles = product(counts);
     const Expr share = ceil_div(tiling_.panel_width(), tiles);

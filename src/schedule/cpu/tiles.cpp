@@ -54,12 +54,6 @@ class TileEmitter {
   void run() { emit_blocks(0, {}); }
 
  private:
-  /// The iterations of `outer[depth]`, counting the row loop in tiles.
-  Expr iterations(size_t depth) const {
-    const Variable& loop = tiling_.outer[depth];
-    return ceil_div(loop.extent(), loop == tiling_.row_loop ? tiling_.rows : 1);
-  }
-
   void emit_panels(const std::function<void()>& body) {
     builder_.loop(blocks_, "panel", ceil_div(tiling_.column_loop.extent(), tiling_.panel_width()),
                   [&](const Expr& panel) {
@@ -75,7 +69,7 @@ class TileEmitter {
       depth == tiling_.panel_depth ? emit_panels(tiles) : tiles();
       return;
     }
-    const Expr total = iterations(depth);
+    const Expr total = tiling_.iterations(tiling_.outer[depth]);
     const auto emit_range = [&](const Expr& start, const Expr& count) {
       builder_.loop(blocks_, depth + 1 == tiling_.outer.size() ? "tile" : "i", count,
                     [&](const Expr& counter) {
@@ -90,10 +84,8 @@ class TileEmitter {
       emit_range(0, total);
       return;
     }
-    // Chunks are made equal, so that few blocks are empty and threads get equal shares.
-    const Expr chunks = tiling_.chunk ? ceil_div(total, *tiling_.chunk) : 1;
-    const Expr length = max(ceil_div(total, chunks), 0);
-    builder_.loop(blocks_, "chunk", chunks,
+    const Expr length = tiling_.chunk_length();
+    builder_.loop(blocks_, "chunk", tiling_.chunks(),
                   [&](const Expr& chunk) { emit_panels([&] { emit_range(chunk * length, length); }); });
   }
 
@@ -138,7 +130,7 @@ class TileEmitter {
 
   /// The tiles that are not interior, if they are known and few.
   std::optional<std::vector<int64_t>> edge_tiles() const {
-    const auto count = iterations(tiling_.outer.size() - 1).as_constant();
+    const auto count = tiling_.iterations(tiling_.row_loop).as_constant();
     if (!count || !tiling_.row_loop.extent().is_constant()) return std::nullopt;
     // The conditions are linear, so the interior is one range.
     std::vector<int64_t> edges;

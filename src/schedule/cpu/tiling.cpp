@@ -18,6 +18,9 @@ constexpr int64_t kMostAddressedRows = 8;
 constexpr int64_t kMostUnrolledTaps = 11;
 constexpr int64_t kFewestMultipliesInStep = 32;
 constexpr int64_t kMostDepth = 4;
+/// Each chunk fetches all the weights again. With fewer rows that costs more than fetching the rows for each
+/// panel.
+constexpr int64_t kFewestRowsInChunk = 128;
 constexpr double kBroadcastCycles = 0.7;
 
 class TilingChooser {
@@ -205,7 +208,8 @@ class TilingChooser {
       const Variable& loop = tiling_.outer[--tiling_.panel_depth];
       const int64_t count =
           intarsia::ceil_div(problem_.nominal_extent(loop), loop == tiling_.row_loop ? tiling_.rows : 1);
-      const int64_t fitting = std::max<int64_t>(problem_.cpu.l2_bytes / 2 / bytes, 1);
+      const int64_t fitting = std::max(problem_.cpu.l2_bytes / 2 / bytes,
+                                       intarsia::ceil_div(kFewestRowsInChunk * tile_row, bytes));
       if (count > fitting || (!loop.extent().is_constant() && tiling_.panel_depth == 0)) {
         tiling_.chunk = fitting;
         return;

@@ -31,6 +31,11 @@ struct Tiling {
   int64_t depth = 1, parts = 1;
 
   int64_t panel_width() const { return lanes * vectors; }
+  /// The iterations of one of the outer loops, counting the row loop in tiles.
+  Expr iterations(const Variable& loop) const { return ceil_div(loop.extent(), loop == row_loop ? rows : 1); }
+  /// Chunks are made equal, so that few blocks are empty and threads get equal shares.
+  Expr chunks() const { return chunk ? ceil_div(iterations(outer[panel_depth]), *chunk) : 1; }
+  Expr chunk_length() const { return max(ceil_div(iterations(outer[panel_depth]), chunks()), 0); }
 };
 
 Tiling choose_tiling(const Problem& problem, const Variable& column_loop);
